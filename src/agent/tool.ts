@@ -1,0 +1,49 @@
+import type { Json, JsonObject } from '../json.ts'
+import type { Progress } from '../subagents/provider.ts'
+import type { Scope } from '../subagents/scope.ts'
+
+export interface ToolResult {
+  /** What the model sees. The tool bounds it. */
+  text: string
+  isError?: boolean
+}
+
+export interface ToolCall {
+  signal: AbortSignal
+  report(progress: Progress): void
+}
+
+/**
+ * - `read`: gives the same text for the same files, so `--refresh` can repeat it.
+ * - `observe`: changes nothing, but cannot be repeated.
+ * - `write`: could change something.
+ */
+export type ToolEffect = 'read' | 'observe' | 'write'
+
+/** One tool of one agent. The same objects serve the agent loop and the MCP server. */
+export interface Tool {
+  name: string
+  /** Identical between siblings, as is the schema, so that vendors' prompt caches hit. */
+  description: string
+  inputSchema: JsonObject
+  effect: ToolEffect
+  /** One short line about a call, such as its path, for progress views. */
+  describe?(input: Json): string | undefined
+  /** Checks its own input. Bad input and refusals resolve as `isError`; it rejects only when aborted. */
+  run(input: Json, call: ToolCall): Promise<ToolResult>
+}
+
+/** An agent's tools, and its hold on whatever it starts with them. */
+export interface Equipment {
+  /** Already narrowed by the scope's grants and tool filter. */
+  tools: Tool[]
+  /** Messages from jobs and children, which the agent sees at its next step. */
+  takeNotices(): string[]
+  /** Between turns: true once a notice asks for another turn, false once no job, child or such notice is left. */
+  nextWake(signal: AbortSignal): Promise<boolean>
+  /** Stops the agent's jobs, children and servers, and waits for them. */
+  dispose(): Promise<void>
+}
+
+/** Rejects with `INVALID_ARGUMENT` if the scope's filter names a tool that does not exist. */
+export type Equip = (scope: Scope, options: { mcpServers?: string[] }) => Promise<Equipment>

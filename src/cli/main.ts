@@ -1,0 +1,6 @@
+#!/usr/bin/env node
+import { VERSION } from '../package.ts'
+
+const args = process.argv.slice(2)
+if (args.length === 1 && args[0] === '--version') process.stdout.write(`${VERSION}\n`)
+else await (await import('./program.ts')).runProgram(args)

@@ -1,0 +1,33 @@
+/** Control characters other than tab and newline, and the marks that reorder text. */
+// oxlint-disable-next-line no-control-regex
+const UNSAFE = /[\u0000-\u0008\u000b-\u001f\u007f-\u009f\u202a-\u202e\u2066-\u2069]/g
+
+/** Text that a terminal shows and cannot act on. Use it for everything that a user, repository or model wrote. */
+export function inert(text: string): string {
+  return text.replaceAll('\r\n', '\n').replace(UNSAFE, '\ufffd')
+}
+
+export function inertLine(text: string): string {
+  return inert(text).replace(/[\t\n]+/g, ' ')
+}
+
+/** Progress and errors, on stderr. */
+export function note(text: string): void {
+  process.stderr.write(`${inert(text)}\n`)
+}
+
+/** A report for a person, on stdout. */
+export function print(text: string): void {
+  process.stdout.write(`${inert(text)}\n`)
+}
+
+/** Data, on stdout: exact in a pipe or a file, and inert on a terminal. */
+export function printData(text: string): void {
+  const data = process.stdout.isTTY ? inert(text) : text
+  process.stdout.write(data.endsWith('\n') ? data : `${data}\n`)
+}
+
+export function printJson(value: unknown): void {
+  const escape = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`
+  process.stdout.write(`${JSON.stringify(value, null, 2).replace(UNSAFE, escape)}\n`)
+}

@@ -1,0 +1,24 @@
+import { z } from 'zod'
+import { GRANTS } from './settings.ts'
+
+const agentType = z
+  .strictObject({
+    description: z.string(),
+    /** The subagent provider. */
+    provider: z.string().min(1),
+    model: z.string().min(1),
+    effort: z.enum(['low', 'medium', 'high', 'xhigh', 'max']),
+    persona: z.string().min(1),
+    /** An allow-list of tool names. */
+    tools: z.array(z.string()),
+    disallowedTools: z.array(z.string()),
+    /** Narrows the run's grants; it never widens them. */
+    allow: z.array(z.enum(GRANTS)),
+    /** Names under the config's `mcpServers`. */
+    mcpServers: z.array(z.string()),
+  })
+  .partial()
+
+export type AgentType = z.infer<typeof agentType>
+
+export const agentTypesConfig = { agentTypes: z.record(z.string(), agentType) }

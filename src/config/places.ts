@@ -1,0 +1,18 @@
+import { homedir } from 'node:os'
+import { join, resolve } from 'node:path'
+import type { Env } from './settings.ts'
+
+export function userHome(env: Env): string {
+  return env.HOME || env.USERPROFILE || homedir()
+}
+
+/** Holds config.json, and the user's workflows. */
+export function configFolder(env: Env): string {
+  return join(env.XDG_CONFIG_HOME || join(userHome(env), '.config'), 'fanfold')
+}
+
+/** Holds the store. */
+export function stateFolder(env: Env): string {
+  if (env.FANFOLD_HOME) return resolve(env.FANFOLD_HOME)
+  return join(env.XDG_STATE_HOME || env.LOCALAPPDATA || join(userHome(env), '.local', 'state'), 'fanfold')
+}

@@ -1,0 +1,90 @@
+import { realpathSync, statSync } from 'node:fs'
+import { FanfoldError } from '../errors.ts'
+import { DEFAULT_LIMITS, type Limits } from '../limits.ts'
+import { GRANTS, type Settings, type SettingsInput } from './settings.ts'
+
+/** The longest delay that a timer takes. */
+const MAX_DELAY_MS = 2 ** 31 - 1
+
+const LIMIT_RANGES: Record<keyof Limits, [number, number]> = {
+  maxConcurrentAgents: [0, Infinity],
+  maxTotalAgents: [1, Infinity],
+  maxItemsPerCall: [1, Infinity],
+  syncTimeoutMs: [1, MAX_DELAY_MS],
+  disposeGraceMs: [0, MAX_DELAY_MS],
+  maxDepth: [0, Infinity],
+  memoryMb: [8, 2048],
+}
+
+/** Lays each layer over the ones before it, and checks the result. `undefined` leaves a value as it was. */
+export function resolveSettings(...layers: (SettingsInput | undefined)[]): Settings {
+  const settings: Settings = {
+    cwd: '.',
+    provider: 'spawn',
+    allow: [],
+    limits: { ...DEFAULT_LIMITS },
+    budget: {},
+  }
+  for (const layer of layers) {
+    if (!layer) continue
+    const { cwd, provider, model, baseUrl, agentCommand, temporalAddress, allow, timeoutMs } = layer
+    // A model belongs to its provider, and a base URL to its model: `codex` must not get the id that was meant for `spawn`.
+    if (provider !== undefined && !sharesModels(provider, settings.provider))
+      settings.model = settings.baseUrl = undefined
+    if (model !== undefined && model !== settings.model && model.includes('/')) settings.baseUrl = undefined
+    Object.assign(
+      settings,
+      defined({ cwd, provider, model, baseUrl, agentCommand, temporalAddress, allow, timeoutMs }),
+    )
+    Object.assign(settings.limits, defined(layer.limits))
+    Object.assign(settings.budget, defined(layer.budget))
+  }
+  check(settings)
+  return {
+    ...settings,
+    cwd: realFolder(settings.cwd),
+    allow: GRANTS.filter((grant) => settings.allow.includes(grant)),
+  }
+}
+
+function sharesModels(a: string, b: string): boolean {
+  return a === b || [a, b].every((provider) => provider === 'spawn' || provider === 'fork')
+}
+
+function defined(values: object = {}): object {
+  return Object.fromEntries(Object.entries(values).filter(([, value]) => value !== undefined))
+}
+
+function check({ allow, limits, budget, timeoutMs }: Settings): void {
+  if (!Array.isArray(allow) || allow.some((grant) => !GRANTS.includes(grant))) {
+    throw invalid(`allow must be a list of these: ${GRANTS.join(', ')}. Got ${JSON.stringify(allow)}.`)
+  }
+  for (const [name, value] of Object.entries(limits)) {
+    const range = LIMIT_RANGES[name as keyof Limits] as [number, number] | undefined
+    if (!range)
+      throw invalid(`There is no limit "${name}". The limits are ${Object.keys(LIMIT_RANGES).join(', ')}.`)
+    checkWhole(`limits.${name}`, value, ...range)
+  }
+  if (budget.tokens !== undefined) checkWhole('budget.tokens', budget.tokens, 1, Infinity)
+  if (timeoutMs !== undefined) checkWhole('timeoutMs', timeoutMs, 1, MAX_DELAY_MS)
+  if (budget.usd !== undefined && budget.usd !== 'none' && !(Number.isFinite(budget.usd) && budget.usd > 0)) {
+    throw invalid(`budget.usd must be a number above 0, or "none". Got ${String(budget.usd)}.`)
+  }
+}
+
+export function checkWhole(name: string, value: unknown, least: number, most = MAX_DELAY_MS): void {
+  if (typeof value === 'number' && Number.isSafeInteger(value) && value >= least && value <= most) return
+  const range = most === Infinity ? `of ${least} or more` : `from ${least} to ${most}`
+  throw invalid(
+    `${name} must be a whole number ${range}. Got ${typeof value === 'number' ? value : JSON.stringify(value)}.`,
+  )
+}
+
+function realFolder(path: string): string {
+  if (statSync(path, { throwIfNoEntry: false })?.isDirectory()) return realpathSync(path)
+  throw new FanfoldError('NOT_FOUND', `The workspace ${path} is not a folder. Check the path.`)
+}
+
+function invalid(message: string): FanfoldError {
+  return new FanfoldError('INVALID_ARGUMENT', message)
+}

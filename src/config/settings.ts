@@ -1,0 +1,33 @@
+import type { Limits } from '../limits.ts'
+
+export const GRANTS = ['write', 'shell', 'network', 'unsandboxed-shell'] as const
+export type Grant = (typeof GRANTS)[number]
+
+export interface Budget {
+  /** Input plus output. */
+  tokens?: number
+  /** Unset, a ceiling of $20 applies where prices are known. */
+  usd?: number | 'none'
+}
+
+/** What the operator chose, by flag, option or config. A run stores them, and a resume starts from them. */
+export interface Settings {
+  /** The workspace, as a real, absolute path. */
+  cwd: string
+  /** The subagent provider. */
+  provider: string
+  /** `VENDOR/ID`; a bare id with `baseUrl`, or for an external agent. Unset, key variables select one. */
+  model?: string
+  baseUrl?: string
+  /** The command of an `acp` or `dsh-sdk` agent, split into words. */
+  agentCommand?: string[]
+  temporalAddress?: string
+  allow: Grant[]
+  limits: Limits
+  budget: Budget
+  timeoutMs?: number
+}
+
+export type SettingsInput = Partial<Omit<Settings, 'limits'>> & { limits?: Partial<Limits> }
+
+export type Env = Readonly<Record<string, string | undefined>>

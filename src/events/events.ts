@@ -1,0 +1,117 @@
+import type { TotalUsage, Usage } from '../budget/usage.ts'
+import type { Grant } from '../config/settings.ts'
+import type { ErrorCode } from '../errors.ts'
+import type { Json } from '../json.ts'
+import type { WaitCause } from '../subagents/provider.ts'
+
+export type AgentOutcome = 'completed' | 'failed' | 'cancelled'
+export type RunStopReason = 'completed' | 'cancelled' | 'error'
+
+/** Where the prompt and the result of a call are stored. */
+export interface CallRef {
+  runId: string
+  seq: number
+}
+
+interface Call {
+  /** Counts a run's accepted calls from 1. */
+  seq: number
+  label: string
+  phase?: string
+}
+
+/** Why a resume does not reuse a call. */
+export type RerunCause =
+  | 'new'
+  | 'failed'
+  | 'cut-off'
+  | 'after-write'
+  | 'grants-widened'
+  | 'reads-changed'
+  | 'reads-unknown'
+
+/**
+ * Each accepted call has `agent-queued`, and then exactly one of: `agent-start` and later `agent-end`;
+ * `agent-reused`; `agent-abandoned`.
+ */
+export type RunEventBody =
+  | { type: 'start' }
+  | { type: 'phase'; title: string }
+  | { type: 'log'; message: string }
+  | { type: 'warning'; message: string }
+  /** `key` is the call's identity. */
+  | ({ type: 'agent-queued'; key: string } & Call)
+  /** Only in a resume: the call is not reused, and why. */
+  | { type: 'agent-rerun'; seq: number; cause: RerunCause }
+  | ({
+      type: 'agent-start'
+      childId: string
+      provider: string
+      model?: string
+      agentType?: string
+      depth: number
+      grants: readonly Grant[]
+    } & Call)
+  | { type: 'agent-model'; seq: number; model: string }
+  | { type: 'agent-tool'; seq: number; name: string; detail?: string }
+  | { type: 'agent-wait'; seq: number; cause: WaitCause; until?: number; detail?: string }
+  | { type: 'agent-active'; seq: number }
+  /** Spent by the child or its descendants since the last such event. */
+  | { type: 'agent-usage'; seq: number; usage: Usage }
+  /** From here on the child may have changed things. */
+  | { type: 'agent-wrote'; seq: number }
+  /** `cutOff` marks a failure that was no fault of the child, such as a spent budget. */
+  | ({ type: 'agent-end'; childId: string; outcome: AgentOutcome; reason?: string; cutOff?: boolean } & Call)
+  /** A recorded result is used. `clock` and `spent` are what the script reads; `skipped` marks `--side-effects skip`. */
+  | {
+      type: 'agent-reused'
+      seq: number
+      from: CallRef
+      outcome: 'completed' | 'failed'
+      reason?: string
+      skipped?: boolean
+      clock: number
+      spent: number
+    }
+  /** No child started: the run ended first (`cancelled`), or the start was refused (`failed`). */
+  | { type: 'agent-abandoned'; seq: number; outcome: 'failed' | 'cancelled'; reason: string }
+  /** The child's worktree had changes, which are kept on `branch`. */
+  | { type: 'worktree'; seq: number; branch: string }
+  /** A throw inside `parallel` or `pipeline` turned an item into `null`. */
+  | { type: 'item-dropped'; label: string; reason: string }
+  /** The order in which the script saw live results, and the tokens spent by then. */
+  | { type: 'results-delivered'; seqs: number[]; spent: number }
+  /** Recorded calls, by key, that `--refresh` found stale. */
+  | { type: 'calls-stale'; keys: string[]; cause: RerunCause }
+  | { type: 'end'; stopReason: RunStopReason; error?: string; errorCode?: ErrorCode; agentsStarted: number }
+
+/** `at` is epoch milliseconds. */
+export type RunEvent = RunEventBody & { at: number }
+
+export interface Failure {
+  label: string
+  reason: string
+}
+
+export interface Outcome {
+  runId: string
+  stopReason: RunStopReason
+  /** `null` unless the run completed. */
+  value: Json
+  error?: string
+  errorCode?: ErrorCode
+  /** Calls accepted, reused ones included. */
+  agentsStarted: number
+  /** These four add up to `agentsStarted`. A replayed failure counts as failed. */
+  agents: { completed: number; failed: number; cancelled: number; reused: number }
+  /** Failed agents and dropped items. */
+  failures: Failure[]
+  /** What models reported during this run. */
+  usage: TotalUsage
+  /** Branches that hold the changes of worktree children. */
+  branches?: { label: string; branch: string }[]
+  /** What the operator should know, such as a teardown that could not be confirmed or what a real run would lack. */
+  warnings?: string[]
+  dryRun?: boolean
+  resumedFrom?: string
+}

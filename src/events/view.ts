@@ -1,0 +1,217 @@
+import { addUsage, NO_USAGE, type TotalUsage } from '../budget/usage.ts'
+import type { Grant } from '../config/settings.ts'
+import type { WaitCause } from '../subagents/provider.ts'
+import type { CallRef, Failure, RerunCause, RunEvent } from './events.ts'
+
+export type AgentStatus = 'queued' | 'running' | 'completed' | 'failed' | 'cancelled' | 'reused'
+export type StatusCounts = Record<AgentStatus, number>
+
+export interface Wait {
+  cause: WaitCause
+  from: number
+  /** When it is expected to end, and when it did. */
+  until?: number
+  to?: number
+  detail?: string
+}
+
+export interface AgentView {
+  seq: number
+  label: string
+  phase?: string
+  status: AgentStatus
+  queuedAt: number
+  startedAt?: number
+  endedAt?: number
+  childId?: string
+  provider?: string
+  model?: string
+  agentType?: string
+  depth?: number
+  grants?: readonly Grant[]
+  /** The tool call under way. */
+  tool?: { name: string; detail?: string }
+  /** The last one is under way while it has no `to`. */
+  waits?: Wait[]
+  usage: TotalUsage
+  reason?: string
+  rerun?: RerunCause
+  reusedFrom?: CallRef
+  wrote?: boolean
+  branch?: string
+}
+
+export interface PhaseView {
+  /** Empty for calls outside any phase. */
+  title: string
+  counts: StatusCounts
+  usage: TotalUsage
+}
+
+/** The state of a run, as every front end shows it. */
+export interface RunView {
+  startedAt?: number
+  /** The time of the latest event. */
+  updatedAt?: number
+  end?: Extract<RunEvent, { type: 'end' }>
+  /** The title of the latest `phase()`. */
+  phase?: string
+  /** In order of first mention. */
+  phases: Map<string, PhaseView>
+  /** Call `seq` is at index `seq - 1`. */
+  agents: AgentView[]
+  running: Set<AgentView>
+  counts: StatusCounts
+  usage: TotalUsage
+  failures: (Failure & { seq?: number })[]
+  logs: { at: number; message: string }[]
+  warnings: string[]
+}
+
+function noCounts(): StatusCounts {
+  return { queued: 0, running: 0, completed: 0, failed: 0, cancelled: 0, reused: 0 }
+}
+
+export function emptyView(): RunView {
+  return {
+    phases: new Map(),
+    agents: [],
+    running: new Set(),
+    counts: noCounts(),
+    usage: NO_USAGE,
+    failures: [],
+    logs: [],
+    warnings: [],
+  }
+}
+
+export function viewOf(events: Iterable<RunEvent>): RunView {
+  const view = emptyView()
+  for (const event of events) applyEvent(view, event)
+  return view
+}
+
+/** The one reducer. It updates `view` in place, in constant time, so that it keeps up with large runs. */
+export function applyEvent(view: RunView, event: RunEvent): void {
+  view.updatedAt = event.at
+  switch (event.type) {
+    case 'start':
+      view.startedAt = event.at
+      return
+    case 'end':
+      view.end = event
+      return
+    case 'phase':
+      view.phase = phaseOf(view, event.title).title
+      return
+    case 'log':
+      view.logs.push({ at: event.at, message: event.message })
+      return
+    case 'warning':
+      view.warnings.push(event.message)
+      return
+    case 'item-dropped':
+      view.failures.push({ label: event.label, reason: event.reason })
+      return
+    case 'agent-queued': {
+      const { seq, label, phase, at } = event
+      view.agents[seq - 1] = { seq, label, phase, status: 'queued', queuedAt: at, usage: NO_USAGE }
+      view.counts.queued++
+      phaseOf(view, phase).counts.queued++
+      return
+    }
+    case 'results-delivered':
+    case 'calls-stale':
+      return
+    default: {
+      const agent = view.agents[event.seq - 1]
+      if (agent) applyToAgent(view, agent, event)
+    }
+  }
+}
+
+function applyToAgent(view: RunView, agent: AgentView, event: Extract<RunEvent, { seq: number }>): void {
+  switch (event.type) {
+    case 'agent-rerun':
+      agent.rerun = event.cause
+      return
+    case 'agent-start':
+      agent.startedAt = event.at
+      agent.childId = event.childId
+      agent.provider = event.provider
+      agent.model = event.model
+      agent.agentType = event.agentType
+      agent.depth = event.depth
+      agent.grants = event.grants
+      endActivity(agent, event.at)
+      setStatus(view, agent, 'running')
+      view.running.add(agent)
+      return
+    case 'agent-model':
+      agent.model = event.model
+      return
+    case 'agent-tool':
+      endActivity(agent, event.at)
+      agent.tool = { name: event.name, detail: event.detail }
+      return
+    case 'agent-wait':
+      endActivity(agent, event.at)
+      agent.waits ??= []
+      agent.waits.push({ cause: event.cause, from: event.at, until: event.until, detail: event.detail })
+      return
+    case 'agent-active':
+      return endActivity(agent, event.at)
+    case 'agent-usage':
+      for (const total of [agent, view, phaseOf(view, agent.phase)])
+        total.usage = addUsage(total.usage, event.usage)
+      return
+    case 'agent-wrote':
+      agent.wrote = true
+      return
+    case 'worktree':
+      agent.branch = event.branch
+      return
+    case 'agent-reused':
+      agent.reusedFrom = event.from
+      return finish(view, agent, event.outcome === 'completed' ? 'reused' : 'failed', event)
+    case 'agent-end':
+    case 'agent-abandoned':
+      return finish(view, agent, event.outcome, event)
+  }
+}
+
+function finish(
+  view: RunView,
+  agent: AgentView,
+  status: AgentStatus,
+  event: { at: number; reason?: string },
+): void {
+  endActivity(agent, event.at)
+  agent.endedAt = event.at
+  agent.reason = event.reason
+  setStatus(view, agent, status)
+  view.running.delete(agent)
+  if (status === 'failed')
+    view.failures.push({ seq: agent.seq, label: agent.label, reason: event.reason ?? '' })
+}
+
+function endActivity(agent: AgentView, at: number): void {
+  if (agent.tool) agent.tool = undefined
+  const wait = agent.waits?.at(-1)
+  if (wait) wait.to ??= at
+}
+
+function setStatus(view: RunView, agent: AgentView, status: AgentStatus): void {
+  const { counts } = phaseOf(view, agent.phase)
+  counts[agent.status]--
+  counts[status]++
+  view.counts[agent.status]--
+  view.counts[status]++
+  agent.status = status
+}
+
+function phaseOf(view: RunView, title = ''): PhaseView {
+  let phase = view.phases.get(title)
+  if (!phase) view.phases.set(title, (phase = { title, counts: noCounts(), usage: NO_USAGE }))
+  return phase
+}

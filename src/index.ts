@@ -1,0 +1,1 @@
+export { FanfoldError } from './errors.ts'

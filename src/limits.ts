@@ -1,0 +1,39 @@
+/** Limits that an operator can set. */
+export interface Limits {
+  /** `0` means CPUs − 2, clamped to 1–16. Unset, that formula applies to providers that start a process, and 16 to others. */
+  maxConcurrentAgents?: number
+  /** Calls accepted, over the whole tree of children. */
+  maxTotalAgents: number
+  maxItemsPerCall: number
+  /** All computing between two child results. */
+  syncTimeoutMs: number
+  disposeGraceMs: number
+  /** Roots are 0 and a child is its parent plus one, so 0 forbids delegation. */
+  maxDepth: number
+  memoryMb: number
+}
+
+export const DEFAULT_LIMITS: Limits = {
+  maxTotalAgents: 1000,
+  maxItemsPerCall: 4096,
+  syncTimeoutMs: 5000,
+  disposeGraceMs: 5000,
+  maxDepth: 3,
+  memoryMb: 256,
+}
+
+const MB = 1024 * 1024
+
+/** Fixed limits on input and output. Sizes of text are in UTF-16 code units, which for ASCII are bytes. */
+export const SIZE_LIMITS = {
+  script: 2 * MB,
+  args: 16 * MB,
+  prompt: 8 * MB,
+  schema: 256 * 1024,
+  result: 32 * MB,
+  /** Nesting of args, options and the result. */
+  depth: 128,
+  /** Messages of `log`, `console` and `phase`, and their total size, in one run. */
+  logMessages: 200_000,
+  logText: 16 * MB,
+} as const

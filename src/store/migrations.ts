@@ -1,0 +1,50 @@
+/**
+ * Entry n takes a store from format n to n + 1. A released entry never changes: add one, and add a
+ * store that the release wrote to test/store/fixtures.
+ *
+ * Text that users or models wrote is always stored as JSON, because SQLite cuts plain text at a NUL.
+ */
+export const MIGRATIONS: readonly string[] = [
+  `
+  CREATE TABLE runs (
+    num INTEGER PRIMARY KEY AUTOINCREMENT,
+    id TEXT NOT NULL UNIQUE,
+    lineage TEXT NOT NULL,  -- the id of the first run; a run and its resumes share it
+    workspace TEXT NOT NULL,
+    dry_run INTEGER NOT NULL,
+    holder TEXT NOT NULL,   -- the presence of the process that runs it
+    cancel_reason TEXT,
+    record TEXT NOT NULL,
+    ending TEXT
+  );
+  CREATE INDEX runs_by_lineage ON runs (lineage);
+  CREATE INDEX runs_by_workspace ON runs (workspace);
+
+  -- Large texts stand apart, so that listing runs never reads them.
+  CREATE TABLE inputs (num INTEGER PRIMARY KEY, body TEXT NOT NULL);
+  CREATE TABLE outcomes (num INTEGER PRIMARY KEY, body TEXT NOT NULL);
+
+  -- In these two, id packs the run's num and a position, so that a commit has no index to update.
+  CREATE TABLE events (id INTEGER PRIMARY KEY, batch TEXT NOT NULL);
+  CREATE TABLE calls (id INTEGER PRIMARY KEY, request TEXT NOT NULL, result TEXT);
+
+  CREATE TABLE sessions (
+    id TEXT PRIMARY KEY,
+    run_id TEXT,
+    parent_id TEXT,
+    kind TEXT NOT NULL,
+    workspace TEXT NOT NULL,
+    created_at INTEGER NOT NULL,
+    holder TEXT,
+    descriptor TEXT NOT NULL
+  );
+  CREATE INDEX sessions_by_run ON sessions (run_id);
+  CREATE INDEX sessions_by_parent ON sessions (parent_id);
+
+  CREATE TABLE transcripts (id INTEGER PRIMARY KEY, session_id TEXT NOT NULL, entry TEXT NOT NULL);
+  CREATE INDEX transcripts_by_session ON transcripts (session_id);
+
+  CREATE TABLE inbox (id INTEGER PRIMARY KEY AUTOINCREMENT, session_id TEXT NOT NULL, message TEXT NOT NULL);
+  CREATE INDEX inbox_by_session ON inbox (session_id);
+  `,
+]

@@ -1,0 +1,74 @@
+import type { TotalUsage } from '../budget/usage.ts'
+import type { Settings } from '../config/settings.ts'
+import type { Outcome, RunStopReason } from '../events/events.ts'
+import type { Json, JsonObject } from '../json.ts'
+import type { RecordedRead } from '../subagents/provider.ts'
+
+/** What is known of a run when it starts. */
+export interface RunRecord {
+  id: string
+  name: string
+  description: string
+  startedAt: number
+  settings: Settings
+  /** The model that `settings` came to, where the provider knows it. */
+  model?: string
+  depth: number
+  /** The agent, run or connection that started it. */
+  parentId?: string
+  resumedFrom?: string
+  dryRun: boolean
+  /** Set for a built-in workflow. */
+  builtin?: string
+  /** The phases that the meta announces. */
+  phases?: string[]
+  /** Of Fanfold, of Node, and of the provider's program where there is one. */
+  versions: Record<string, string>
+}
+
+export interface RunEnding extends Pick<Outcome, 'agents' | 'agentsStarted' | 'errorCode'> {
+  stopReason: RunStopReason
+  endedAt: number
+  failures: number
+  usage: TotalUsage
+}
+
+/** `interrupted`: its process died before it ended. */
+export type RunStatus = RunStopReason | 'running' | 'interrupted'
+
+export interface StoredRun extends RunRecord {
+  status: RunStatus
+  ending?: RunEnding
+}
+
+/** All that is needed to execute a run again. */
+export interface RunInput {
+  script: string
+  /** Where the script came from. It decides between JavaScript and TypeScript, and appears in errors. */
+  file?: string
+  meta: JsonObject
+  /** What the script sees. */
+  args?: Json
+  /** What the user gave a built-in workflow, before it was prepared into `args`. */
+  givenArgs?: Json
+  /** For `Math.random` and `Date`. */
+  seed: string
+  clock: number
+}
+
+export interface CallRequest {
+  prompt: string
+  options?: JsonObject
+}
+
+export interface CallResult {
+  /** What the script received. */
+  value: Json
+  /** What a child that did not complete had produced. */
+  partial?: string
+  reads?: RecordedRead[]
+}
+
+export interface StoredCall extends CallRequest {
+  result?: CallResult
+}

@@ -1,0 +1,80 @@
+import type { Outcome, RunEvent } from '../events/events.ts'
+import type { Database } from './database.ts'
+import type { CallRequest, CallResult, RunEnding } from './records.ts'
+
+/** The ids of a run's rows in `events` and `calls` are `num * ROWS_PER_RUN + position`. */
+export const ROWS_PER_RUN = 2 ** 28
+
+const EVENTS_PER_BATCH = 1000
+const SAVE_CALL = 'INSERT OR REPLACE INTO calls (id, request, result) VALUES (?, ?, ?)'
+
+/** Buffers one run's events and calls, and commits them together. A failed commit keeps the buffer. */
+export class RunWriter {
+  readonly #db: Database
+  readonly #num: number
+  #batches = 0
+  #events: RunEvent[] = []
+  #finished: { seq: number; request: CallRequest; result: CallResult }[] = []
+  readonly #unfinished = new Map<number, CallRequest>()
+
+  constructor(db: Database, num: number) {
+    this.#db = db
+    this.#num = num
+  }
+
+  event(event: RunEvent): void {
+    this.#events.push(event)
+  }
+
+  request(seq: number, request: CallRequest): void {
+    this.#unfinished.set(seq, request)
+  }
+
+  result(seq: number, request: CallRequest, result: CallResult): void {
+    this.#unfinished.delete(seq)
+    this.#finished.push({ seq, request, result })
+  }
+
+  /** Commits events and results. Prompts of unfinished calls can wait for `commitAll`, which spares quick calls a second write. */
+  commit(): void {
+    if (this.#events.length > 0 || this.#finished.length > 0) this.#commitWith()
+  }
+
+  commitAll(): void {
+    if (this.#unfinished.size === 0) return this.commit()
+    this.#commitWith(() => this.#saveUnfinished())
+    this.#unfinished.clear()
+  }
+
+  end(ending: RunEnding, outcome: Outcome): void {
+    this.#commitWith(() => {
+      this.#saveUnfinished()
+      this.#db.run('INSERT INTO outcomes (num, body) VALUES (?, ?)', this.#num, JSON.stringify(outcome))
+      this.#db.run('UPDATE runs SET ending = ? WHERE num = ?', JSON.stringify(ending), this.#num)
+    })
+  }
+
+  #saveUnfinished(): void {
+    for (const [seq, request] of this.#unfinished) {
+      this.#db.run(SAVE_CALL, this.#num * ROWS_PER_RUN + seq, JSON.stringify(request), null)
+    }
+  }
+
+  #commitWith(more?: () => void): void {
+    const base = this.#num * ROWS_PER_RUN
+    this.#batches = this.#db.transaction(() => {
+      for (const { seq, request, result } of this.#finished) {
+        this.#db.run(SAVE_CALL, base + seq, JSON.stringify(request), JSON.stringify(result))
+      }
+      let batches = this.#batches
+      for (let from = 0; from < this.#events.length; from += EVENTS_PER_BATCH) {
+        const batch = JSON.stringify(this.#events.slice(from, from + EVENTS_PER_BATCH))
+        this.#db.run('INSERT INTO events (id, batch) VALUES (?, ?)', base + ++batches, batch)
+      }
+      more?.()
+      return batches
+    })
+    this.#events = []
+    this.#finished = []
+  }
+}

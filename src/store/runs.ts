@@ -1,0 +1,198 @@
+import { FanfoldError } from '../errors.ts'
+import type { CallRef, Outcome, RunEvent } from '../events/events.ts'
+import type { Database } from './database.ts'
+import type { Presence } from './presence.ts'
+import type {
+  CallRequest,
+  CallResult,
+  RunEnding,
+  RunInput,
+  RunRecord,
+  StoredCall,
+  StoredRun,
+} from './records.ts'
+import { ROWS_PER_RUN, RunWriter } from './run-writer.ts'
+
+interface RunRow {
+  id: string
+  holder: string
+  record: string
+  ending: string | null
+}
+
+const RUN = 'SELECT id, holder, record, ending FROM runs'
+const NUM = '(SELECT num FROM runs WHERE id = ?)'
+const BATCHES_PER_PAGE = 200
+
+export class RunStore {
+  readonly #db: Database
+  readonly #presence: Presence
+
+  constructor(db: Database, presence: Presence) {
+    this.#db = db
+    this.#presence = presence
+  }
+
+  /** Records a new run. A resume joins its predecessor's lineage, in which only one real run may be live. */
+  create(record: RunRecord, input: RunInput): RunWriter {
+    const holder = this.#presence.announce()
+    const num = this.#db.transaction(() => {
+      const lineage = record.resumedFrom ? this.lineage(record.resumedFrom) : []
+      refuseLive(lineage)
+      const { lastInsertRowid } = this.#db.run(
+        'INSERT INTO runs (id, lineage, workspace, dry_run, holder, record) VALUES (?, ?, ?, ?, ?, ?)',
+        record.id,
+        lineage[0]?.id ?? record.id,
+        record.settings.cwd,
+        Number(record.dryRun),
+        holder,
+        JSON.stringify(record),
+      )
+      this.#db.run('INSERT INTO inputs (num, body) VALUES (?, ?)', lastInsertRowid, JSON.stringify(input))
+      return lastInsertRowid
+    })
+    return new RunWriter(this.#db, num)
+  }
+
+  /** Finds a run by its id, or by a start of it that no other run shares. Throws `NOT_FOUND`. */
+  get(id: string): StoredRun {
+    const rows = id
+      ? this.#db.all<RunRow>(`${RUN} WHERE id >= ? AND id < ? LIMIT 2`, id, `${id}\u{10ffff}`)
+      : []
+    const [row] = rows
+    if (!row) throw new FanfoldError('NOT_FOUND', `There is no run "${id}". "fanfold runs --all" lists them.`)
+    if (rows.length > 1)
+      throw new FanfoldError('NOT_FOUND', `Several runs start with "${id}". Give more of the id.`)
+    return this.#toRun(row)
+  }
+
+  /** Newest first. */
+  list(filter: { workspace?: string; limit?: number; dryRuns?: boolean } = {}): StoredRun[] {
+    const { workspace, limit = -1, dryRuns = true } = filter
+    const sql = `${RUN} WHERE dry_run <= ? ${workspace ? 'AND workspace = ?' : ''} ORDER BY num DESC LIMIT ?`
+    const rows = this.#db.all<RunRow>(sql, Number(dryRuns), ...(workspace ? [workspace] : []), limit)
+    return rows.map((row) => this.#toRun(row))
+  }
+
+  /** The first run of this work and all its resumes, oldest first. */
+  lineage(id: string): StoredRun[] {
+    const sql = `${RUN} WHERE lineage = (SELECT lineage FROM runs WHERE id = ?) ORDER BY num`
+    return this.#db.all<RunRow>(sql, id).map((row) => this.#toRun(row))
+  }
+
+  input(id: string): RunInput {
+    const row = this.#db.get<{ body: string }>(`SELECT body FROM inputs WHERE num = ${NUM}`, id)
+    if (!row) throw new FanfoldError('NOT_FOUND', `There is no run "${id}".`)
+    return JSON.parse(row.body) as RunInput
+  }
+
+  outcome(id: string): Outcome | undefined {
+    const row = this.#db.get<{ body: string }>(`SELECT body FROM outcomes WHERE num = ${NUM}`, id)
+    return row && (JSON.parse(row.body) as Outcome)
+  }
+
+  /** A page of the events after `cursor`, and the cursor for the next. An empty page means that there are no more yet. */
+  eventsAfter(id: string, cursor = 0): { events: RunEvent[]; cursor: number } {
+    const base = this.#base(id)
+    const rows = this.#db.all<{ id: number; batch: string }>(
+      'SELECT id, batch FROM events WHERE id > ? AND id < ? ORDER BY id LIMIT ?',
+      base + cursor,
+      base + ROWS_PER_RUN,
+      BATCHES_PER_PAGE,
+    )
+    return {
+      events: rows.flatMap((row) => JSON.parse(row.batch) as RunEvent[]),
+      cursor: (rows.at(-1)?.id ?? base + cursor) - base,
+    }
+  }
+
+  *events(id: string): Generator<RunEvent> {
+    for (let page = this.eventsAfter(id); page.events.length > 0; page = this.eventsAfter(id, page.cursor)) {
+      yield* page.events
+    }
+  }
+
+  /** The prompt and result of a call. For a reused call, pass its `reusedFrom`. */
+  call({ runId, seq }: CallRef): StoredCall | undefined {
+    const row = this.#db.get<{ request: string; result: string | null }>(
+      `SELECT request, result FROM calls WHERE id = ${NUM} * ${ROWS_PER_RUN} + ?`,
+      runId,
+      seq,
+    )
+    if (!row) return undefined
+    const request = JSON.parse(row.request) as CallRequest
+    return row.result === null ? request : { ...request, result: JSON.parse(row.result) as CallResult }
+  }
+
+  /** The results of a run's calls, by `seq`. */
+  results(runId: string, seqs: readonly number[]): Map<number, CallResult> {
+    const base = this.#base(runId)
+    const rows = this.#db.all<{ seq: number; result: string }>(
+      'SELECT value AS seq, result FROM json_each(?) JOIN calls ON calls.id = ? + value WHERE result IS NOT NULL',
+      JSON.stringify(seqs),
+      base,
+    )
+    return new Map(rows.map((row) => [row.seq, JSON.parse(row.result) as CallResult]))
+  }
+
+  /** Leaves word for the process that runs it. The first reason stands. */
+  requestCancel(id: string, reason: string): void {
+    this.#db.run(
+      'UPDATE runs SET cancel_reason = ? WHERE id = ? AND cancel_reason IS NULL',
+      JSON.stringify(reason),
+      id,
+    )
+  }
+
+  cancelRequests(ids: readonly string[]): { id: string; reason: string }[] {
+    const sql =
+      'SELECT id, cancel_reason FROM runs WHERE id IN (SELECT value FROM json_each(?)) AND cancel_reason IS NOT NULL'
+    const rows = this.#db.all<{ id: string; cancel_reason: string }>(sql, JSON.stringify(ids))
+    return rows.map((row) => ({ id: row.id, reason: JSON.parse(row.cancel_reason) as string }))
+  }
+
+  /** Deletes a run with its events, calls and transcripts. */
+  delete(id: string): void {
+    this.#db.transaction(() => {
+      const base = this.#base(id)
+      for (const table of ['events', 'calls']) {
+        this.#db.run(`DELETE FROM ${table} WHERE id >= ? AND id < ?`, base, base + ROWS_PER_RUN)
+      }
+      for (const table of ['transcripts', 'inbox']) {
+        this.#db.run(
+          `DELETE FROM ${table} WHERE session_id IN (SELECT id FROM sessions WHERE run_id = ?)`,
+          id,
+        )
+      }
+      this.#db.run('DELETE FROM sessions WHERE run_id = ?', id)
+      for (const table of ['inputs', 'outcomes', 'runs']) {
+        this.#db.run(`DELETE FROM ${table} WHERE num = ?`, base / ROWS_PER_RUN)
+      }
+    })
+  }
+
+  #base(id: string): number {
+    const row = this.#db.get<{ num: number }>('SELECT num FROM runs WHERE id = ?', id)
+    if (!row) throw new FanfoldError('NOT_FOUND', `There is no run "${id}".`)
+    return row.num * ROWS_PER_RUN
+  }
+
+  #toRun(row: RunRow): StoredRun {
+    const record = JSON.parse(row.record) as RunRecord
+    if (row.ending === null && this.#presence.isAlive(row.holder)) return { ...record, status: 'running' }
+    // The holder may have ended the run and left since the row was read.
+    const text = row.ending ?? this.#db.get<RunRow>(`${RUN} WHERE id = ?`, row.id)?.ending
+    if (!text) return { ...record, status: 'interrupted' }
+    const ending = JSON.parse(text) as RunEnding
+    return { ...record, status: ending.stopReason, ending }
+  }
+}
+
+export function refuseLive(lineage: readonly StoredRun[]): void {
+  const live = lineage.find((run) => run.status === 'running' && !run.dryRun)
+  if (!live) return
+  throw new FanfoldError(
+    'RUN_LIVE',
+    `Run ${live.id} is still running this work. Wait for it, or stop it: fanfold cancel ${live.id}`,
+  )
+}

@@ -1,0 +1,114 @@
+import type { Usage } from '../budget/usage.ts'
+import type { Grant } from '../config/settings.ts'
+import type { Fault } from '../errors.ts'
+import type { Json } from '../json.ts'
+import type { AgentOptions, Scope, ToolFilter } from './scope.ts'
+
+export const STOP_REASONS = ['completed', 'aborted', 'error', 'max-tokens', 'refusal'] as const
+export type StopReason = (typeof STOP_REASONS)[number]
+
+export interface Capabilities {
+  outputSchema: boolean
+  depthLimit: boolean
+  toolFilter: boolean
+  persona: boolean
+}
+
+/** A read-only tool call that can be repeated without a model, and a hash of what it gave. */
+export interface RecordedRead {
+  tool: string
+  input: Json
+  digest: string
+}
+
+export type WaitCause = 'rate-limit' | 'retry' | 'budget' | 'worker'
+
+/** What a running child tells its owner. */
+export type Progress =
+  /** A tool call began. `detail` is one short line, such as a path. */
+  | { type: 'tool'; name: string; detail?: string }
+  /** The child waits, until the epoch time `until` where that is known. */
+  | { type: 'wait'; cause: WaitCause; until?: number; detail?: string }
+  /** A tool call or a wait is over. */
+  | { type: 'active' }
+  /** The model that answers. */
+  | { type: 'model'; model: string }
+  /** Usage since the last such report. Not for providers that set `metersRequests`. */
+  | { type: 'usage'; usage: Usage }
+  /** The child is about to do something that could change things. It is stored before `report` returns. */
+  | { type: 'write' }
+  /** Something the operator should know. Repeats within a run are shown once. */
+  | { type: 'warning'; message: string }
+
+export interface ProviderRequest {
+  prompt: string
+  signal: AbortSignal
+  label?: string
+  /** The workspace and the grants of the child. */
+  cwd: string
+  grants: readonly Grant[]
+  /** The four controls. Each is sent only to a provider that has the capability. */
+  outputSchema?: object
+  maxDepth?: number
+  toolFilter?: ToolFilter
+  persona?: string
+  /** The route that this call asked for. `scope.agentOptions` also has what it inherits. */
+  agentOptions: AgentOptions
+  /** Names of MCP servers in the config. Sent only to providers that set `inProcess`. */
+  mcpServers?: string[]
+  /** The id of an earlier child that was cut off in this same task. Sent only to providers that set `continuesChildren`. */
+  continueFrom?: string
+  /** The child's scope. Its `id` is a fresh one for the child to use. */
+  scope: Scope
+  parent: Scope
+  report(progress: Progress): void
+}
+
+export interface SubagentResult {
+  stopReason: StopReason
+  /** The last non-empty assistant message, else what was streamed. For a failure, the partial output. */
+  text: string
+  structured?: unknown
+  /** The child's total, including what it reported as progress. */
+  usage?: Usage
+  /** Why it did not complete, and what to do about it. Cut to 4,096 bytes. */
+  diagnostic?: string
+  /** Set with `error` when other children would fail alike: a spent budget or quota, a dead key. It ends a workflow run. */
+  fatal?: Fault
+  /** Everything that the child read. Absent when that is not known. */
+  reads?: RecordedRead[]
+}
+
+export interface SubagentRun {
+  id: string
+  /** A child's failure resolves this. Only broken infrastructure rejects it. */
+  result: Promise<SubagentResult>
+  /** Cancels, and resolves once nothing of the child is left. Rejects if that cannot be confirmed. */
+  dispose(): Promise<void>
+}
+
+export interface SubagentProvider {
+  name: string
+  capabilities: Capabilities
+  inheritsParentContext: boolean
+  /** A rejected start leaves nothing behind. */
+  start(request: ProviderRequest): Promise<SubagentRun>
+
+  /**
+   * Called once before a run is recorded, for the provider that it uses by default. Throws a `FanfoldError`
+   * if no child could start in this scope: no model, a missing program, too few grants. It spends nothing.
+   */
+  prepare?(scope: Scope): Promise<{ model?: string; version?: string }>
+  /** Each child is a process, so default concurrency follows the CPU count. */
+  startsProcess?: boolean
+  /** Children are Fanfold's own agents: they can be continuable, and can use MCP servers. */
+  inProcess?: boolean
+  /** It reserves each model request in `scope.ledger` itself. Otherwise the registry reserves for the whole child. */
+  metersRequests?: boolean
+  /** It reports `write` before every possible change. Otherwise a child counts as having written if it had the grant to. */
+  reportsWrites?: boolean
+  /** It honours `continueFrom`. */
+  continuesChildren?: boolean
+  /** The time that `dispose()` may need, when that exceeds `limits.disposeGraceMs`. */
+  disposeDeadlineMs?: number
+}

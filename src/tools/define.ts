@@ -1,0 +1,49 @@
+import { z } from 'zod'
+import type { Tool, ToolCall, ToolEffect, ToolResult } from '../agent/tool.ts'
+import { messageOf } from '../errors.ts'
+import type { JsonObject } from '../json.ts'
+
+export interface ToolDefinition<Input> {
+  name: string
+  description: string
+  input: z.ZodType<Input>
+  effect: ToolEffect
+  describe?(input: Input): string | undefined
+  /** A throw becomes a tool error that the model can act on. */
+  run(input: Input, call: ToolCall): Promise<string | ToolResult>
+}
+
+const jsonSchemas = new WeakMap<z.ZodType, JsonObject>()
+
+function jsonSchemaOf(input: z.ZodType): JsonObject {
+  let schema = jsonSchemas.get(input)
+  if (!schema) {
+    const { $schema: _dialect, ...rest } = z.toJSONSchema(input, { io: 'input' })
+    jsonSchemas.set(input, (schema = rest as JsonObject))
+  }
+  return schema
+}
+
+export function defineTool<Input>({ input, describe, run, ...facts }: ToolDefinition<Input>): Tool {
+  return {
+    ...facts,
+    inputSchema: jsonSchemaOf(input),
+    describe(raw) {
+      const parsed = input.safeParse(raw)
+      return parsed.success ? describe?.(parsed.data) : undefined
+    },
+    async run(raw, call) {
+      const parsed = input.safeParse(raw)
+      if (!parsed.success) {
+        return { isError: true, text: `Invalid input for ${facts.name}:\n${z.prettifyError(parsed.error)}` }
+      }
+      try {
+        const result = await run(parsed.data, call)
+        return typeof result === 'string' ? { text: result } : result
+      } catch (error) {
+        call.signal.throwIfAborted()
+        return { isError: true, text: messageOf(error) }
+      }
+    },
+  }
+}

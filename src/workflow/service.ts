@@ -1,0 +1,60 @@
+import type { SettingsInput } from '../config/settings.ts'
+import type { Outcome, RunEvent } from '../events/events.ts'
+import type { RunView } from '../events/view.ts'
+import type { Json } from '../json.ts'
+import type { Meta } from '../script/meta.ts'
+import type { Scope } from '../subagents/scope.ts'
+
+export interface RunOptions {
+  /** The script's text, and the path or name that errors give. An ending of `.ts` means TypeScript. */
+  script?: string
+  file?: string
+  meta?: Meta
+  args?: Json
+  signal?: AbortSignal
+  dryRun?: boolean
+  /** Gets every event, from `start` on. A listener that throws disturbs nothing. */
+  onEvent?(event: RunEvent): void
+  /** The agent or connection that starts the run. The run then has that scope's settings and rights, and spends from its ledger. */
+  parent?: Scope
+  /** Overrides the runtime's settings for this run. Not with `parent`. */
+  settings?: SettingsInput
+  subagentProvider?: string
+  /** May only lower `limits.maxTotalAgents`. */
+  maxTotalAgents?: number
+}
+
+export interface StartOptions extends RunOptions {
+  /** A saved workflow, in place of `script`. */
+  name?: string
+}
+
+/** `script`, `meta` and `args` default to the stored ones. */
+export interface ResumeOptions extends RunOptions {
+  refresh?: boolean
+  keepFailures?: boolean
+  sideEffects?: 'repeat' | 'skip'
+}
+
+export interface WorkflowRun {
+  readonly id: string
+  readonly meta: Meta
+  /** The state so far. It is updated in place, before listeners hear of each event. */
+  readonly view: RunView
+  /** Never rejects. It resolves once the children are gone and the end is stored. */
+  readonly result: Promise<Outcome>
+  /** The first reason stands. */
+  cancel(reason?: string): void
+  /** Cancels the run if it is live, and waits for `result`. */
+  dispose(): Promise<void>
+}
+
+export interface Workflows {
+  /** Rejects with a `FanfoldError` if the run cannot begin. Nothing is recorded then. */
+  start(options: StartOptions): Promise<WorkflowRun>
+  resume(id: string, options?: ResumeOptions): Promise<WorkflowRun>
+  /** Cancels a run of any process, and resolves once it has stopped. An interrupted run has no outcome. */
+  cancel(id: string, reason?: string): Promise<Outcome | undefined>
+  /** Hears the events of every run of this runtime. */
+  subscribe(listener: (event: RunEvent, run: { id: string; meta: Meta }) => void): () => void
+}
