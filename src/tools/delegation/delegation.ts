@@ -1,9 +1,10 @@
-// PENDING: the signatures are the contract; the owner of this file writes the bodies and deletes this line.
 import type { AgentServices } from '../../agent/agent.ts'
 import type { Equip } from '../../agent/tool.ts'
 import type { JobRegistry } from '../../jobs/registry.ts'
+import { passesFilter } from '../../subagents/scope.ts'
 import type { Subagents } from '../../subagents/service.ts'
 import type { Workflows } from '../../workflow/service.ts'
+import { workspaceTools } from '../workspace/tools.ts'
 
 export interface DelegationServices extends AgentServices {
   subagents: Subagents
@@ -17,6 +18,16 @@ export interface Delegation {
   close(): Promise<void>
 }
 
-export function createDelegation(_services: DelegationServices): Delegation {
-  throw new Error('pending')
+export function createDelegation({ env, store }: DelegationServices): Delegation {
+  return {
+    equip: async (scope) => ({
+      tools: workspaceTools(scope, { env, home: store.home }).filter(({ name }) =>
+        passesFilter(scope.toolFilter, name),
+      ),
+      takeNotices: () => [],
+      nextWake: async () => false,
+      dispose: async () => {},
+    }),
+    close: async () => {},
+  }
 }
