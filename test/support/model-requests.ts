@@ -1,0 +1,98 @@
+// Reads the three protocols' requests into one shape, for model-server.ts.
+
+export function protocolOf(path) {
+  if (path.endsWith('/messages')) return 'anthropic'
+  if (path.endsWith('/responses')) return 'responses'
+  return path.endsWith('/chat/completions') ? 'chat' : undefined
+}
+
+export function readConversation(protocol, body) {
+  const all = READERS[protocol](body)
+  const isSystem = ({ role }) => role === 'system' || role === 'developer'
+  const messages = all.filter((message) => !isSystem(message))
+  const prompts = messages.filter(({ role }) => role === 'user')
+  const names = new Map(messages.flatMap(({ toolCalls = [] }) => toolCalls.map(({ id, name }) => [id, name])))
+  return {
+    model: body.model,
+    system: textOf(all.filter(isSystem)),
+    messages,
+    prompt: prompts[0]?.text ?? '',
+    lastPrompt: prompts.at(-1)?.text ?? '',
+    tools: (body.tools ?? [])
+      .flatMap((tool) => tool.tools ?? tool)
+      .map((tool) => tool.function?.name ?? tool.name ?? tool.type),
+    toolResults: messages
+      .filter(({ role }) => role === 'tool')
+      .map(({ callId, text, isError }) => ({ callId, name: names.get(callId), text, isError })),
+  }
+}
+
+const READERS = {
+  anthropic: (body) => [
+    { role: 'system', text: textOf(body.system) },
+    ...body.messages.flatMap(({ role, content }) => {
+      const blocks = (wanted) => (Array.isArray(content) ? content.filter(({ type }) => type === wanted) : [])
+      const text = textOf(content)
+      if (role === 'assistant') {
+        return {
+          role,
+          text,
+          toolCalls: blocks('tool_use').map(({ id, name, input }) => ({ id, name, input })),
+        }
+      }
+      const results = blocks('tool_result').map((block) => ({
+        role: 'tool',
+        callId: block.tool_use_id,
+        text: textOf(block.content),
+        isError: block.is_error,
+      }))
+      return text ? [...results, { role, text }] : results
+    }),
+  ],
+
+  responses(body) {
+    const messages = [{ role: 'system', text: body.instructions }]
+    for (const item of typeof body.input === 'string'
+      ? [{ role: 'user', content: body.input }]
+      : body.input) {
+      if (item.type === 'function_call') {
+        if (messages.at(-1).role !== 'assistant')
+          messages.push({ role: 'assistant', text: '', toolCalls: [] })
+        messages.at(-1).toolCalls.push({ id: item.call_id, name: item.name, input: parsed(item.arguments) })
+      } else if (item.type?.endsWith('_call_output')) {
+        messages.push({ role: 'tool', callId: item.call_id, text: textOf(item.output) })
+      } else if (item.role) {
+        const { role, content } = item
+        messages.push({ role, text: textOf(content), ...(role === 'assistant' && { toolCalls: [] }) })
+      }
+    }
+    return messages
+  },
+
+  chat: (body) =>
+    body.messages.map(({ role, content, tool_calls: calls, tool_call_id: callId }) => ({
+      role,
+      text: textOf(content),
+      ...(role === 'tool' && { callId }),
+      ...(role === 'assistant' && {
+        toolCalls: (calls ?? []).map(({ id, function: call }) => ({
+          id,
+          name: call.name,
+          input: parsed(call.arguments),
+        })),
+      }),
+    })),
+}
+
+function textOf(content) {
+  if (typeof content === 'string') return content
+  return (content ?? []).flatMap(({ text }) => text || []).join('\n')
+}
+
+function parsed(text) {
+  try {
+    return JSON.parse(text)
+  } catch {
+    return text
+  }
+}
