@@ -1,5 +1,29 @@
-// PENDING: the signatures are the contract; the owner of this file writes the bodies and deletes this line.
-/** The files under `root` that agents can see (no ignored or secret ones), as sorted, relative paths with `/`. With or without git. */
-export async function listFiles(_root: string, _options?: { signal?: AbortSignal }): Promise<string[]> {
-  throw new Error('pending')
+import { sep } from 'node:path'
+import { nameIn, repositoryRoot } from './paths.ts'
+import { ripgrep } from './ripgrep.ts'
+import { isSecret } from './secrets.ts'
+
+/**
+ * The files under `root` that agents can see (no ignored or secret ones), as sorted, relative paths with `/`.
+ * With or without git. Symbolic links are not followed, and the folders in `hidden` are left out.
+ */
+export async function listFiles(
+  root: string,
+  { signal, hidden = [] }: { signal?: AbortSignal; hidden?: readonly string[] } = {},
+): Promise<string[]> {
+  const args = ['--files', '--null', '--hidden', '--no-ignore-dot', '--no-ignore-global', '--glob=!.git']
+  // Outside a repository nothing marks where the search for .gitignore files in parent folders should end.
+  if (!repositoryRoot(root)) args.push('--no-require-git', '--no-ignore-parent')
+  const prefixes = hidden.map((folder) => `${nameIn(root, folder)}/`)
+  const files: string[] = []
+  for await (const paths of ripgrep(root, args, '\0', signal)) {
+    for (const path of paths) {
+      const name = path.replaceAll(sep, '/')
+      // A name with a line break would pass for two files in a listing.
+      if (isSecret(name) || name.includes('\n') || prefixes.some((prefix) => name.startsWith(prefix)))
+        continue
+      files.push(name)
+    }
+  }
+  return files.sort()
 }

@@ -1,17 +1,47 @@
-// PENDING: the signatures are the contract; the owner of this file writes the bodies and deletes this line.
 import type { Tool } from '../../agent/tool.ts'
+import { configFolder } from '../../config/places.ts'
 import type { Env } from '../../config/settings.ts'
 import type { RecordedRead } from '../../subagents/provider.ts'
 import type { Scope } from '../../subagents/scope.ts'
+import { type Workspace, workspaceAt } from '../../workspace/paths.ts'
+import { SeenFiles } from './file-content.ts'
+import { listTool } from './list.ts'
+import { readTool } from './read.ts'
+import { searchTool } from './search.ts'
+import { editTool, writeTool } from './write.ts'
 
 export const WORKSPACE_TOOL_NAMES = ['read', 'list', 'search', 'write', 'edit', 'shell'] as const
 
-/** The tools that the scope's grants allow, for one agent. The caller applies the tool filter. */
-export function workspaceTools(_scope: Scope, _services: { env: Env; home: string }): Tool[] {
-  return []
+interface Services {
+  env: Env
+  /** The state folder. */
+  home: string
 }
 
-/** Repeats a recorded `read` tool call in `cwd`, and gives the text that it gives now. */
-export async function repeatRead(_read: RecordedRead, _cwd: string): Promise<string> {
-  throw new Error('pending')
+/** The tools that the scope's grants allow, for one agent. The caller applies the tool filter. */
+export function workspaceTools(scope: Scope, services: Services): Tool[] {
+  const workspace = workspaceAt(scope.cwd, ownFolders(services))
+  const seen = new SeenFiles()
+  const tools = readingTools(workspace, seen)
+  if (scope.grants.includes('write')) tools.push(writeTool(workspace, seen), editTool(workspace, seen))
+  return tools
+}
+
+/**
+ * Repeats a recorded `read` tool call in `cwd`, and gives the text that it gives now. `services` matters
+ * where Fanfold's own folders lie inside the workspace.
+ */
+export async function repeatRead(read: RecordedRead, cwd: string, services?: Services): Promise<string> {
+  const workspace = workspaceAt(cwd, services && ownFolders(services))
+  const tool = readingTools(workspace, new SeenFiles()).find(({ name }) => name === read.tool)
+  if (!tool) return `${read.tool} cannot be repeated.`
+  return (await tool.run(read.input, { signal: new AbortController().signal, report() {} })).text
+}
+
+function readingTools(workspace: Workspace, seen: SeenFiles): Tool[] {
+  return [readTool(workspace, seen), listTool(workspace), searchTool(workspace)]
+}
+
+function ownFolders({ env, home }: Services): string[] {
+  return [home, configFolder(env)]
 }

@@ -1,0 +1,83 @@
+import { existsSync, lstatSync, realpathSync } from 'node:fs'
+import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path'
+import { FanfoldError } from '../errors.ts'
+import { isProtected, isSecret } from './secrets.ts'
+
+/** The folder that an agent is confined to. All paths here are real and absolute. */
+export interface Workspace {
+  root: string
+  /** Fanfold's own folders, where they lie inside the root. */
+  hidden: readonly string[]
+}
+
+export interface Place {
+  /** Absolute, with every link resolved. */
+  real: string
+  /** From the root, with `/`. Empty for the root itself. */
+  name: string
+}
+
+export function workspaceAt(cwd: string, ownFolders: readonly string[] = []): Workspace {
+  const root = realpathSync.native(cwd)
+  const inside = (folder: string) => folder !== root && contains(root, folder)
+  return { root, hidden: ownFolders.map((folder) => realPathOf(resolve(folder))).filter(inside) }
+}
+
+/** Whether `path` is `folder` or lies below it. */
+export function contains(folder: string, path: string): boolean {
+  const way = relative(folder, path)
+  return way !== '..' && !way.startsWith(`..${sep}`) && !isAbsolute(way)
+}
+
+export function nameIn(root: string, path: string): string {
+  return relative(root, path).replaceAll(sep, '/')
+}
+
+/** The top of the git working tree that holds `folder`. */
+export function repositoryRoot(folder: string): string | undefined {
+  const dotGit = join(folder, '.git')
+  if (existsSync(join(dotGit, 'HEAD')) || lstatSync(dotGit, { throwIfNoEntry: false })?.isFile())
+    return folder
+  return dirname(folder) === folder ? undefined : repositoryRoot(dirname(folder))
+}
+
+/** Resolves the links in as much of `path` as exists. */
+export function realPathOf(path: string): string {
+  try {
+    return realpathSync.native(path)
+  } catch {
+    return dirname(path) === path ? path : join(realPathOf(dirname(path)), basename(path))
+  }
+}
+
+/** Where a path from a model leads, which need not exist. Throws if the agent may not go there. */
+export function locate({ root, hidden }: Workspace, path: string, access: 'read' | 'write'): Place {
+  const refuse = (reason: string) => new FanfoldError('PERMISSION_DENIED', `${path} ${reason}`)
+  if (path.includes('\0')) throw refuse('is not a valid path.')
+  const asked = resolve(root, path)
+  const real = realPathOf(asked)
+  if (!contains(root, real)) throw refuse('is outside the workspace. Use a path relative to its root.')
+  if (leadsThroughLink(root, real)) throw refuse('leads through a broken symbolic link.')
+
+  const name = nameIn(root, real)
+  const names = contains(root, asked) ? [name, nameIn(root, asked)] : [name]
+  if (access === 'write' && names.some(isProtected)) {
+    throw refuse('is protected: agents never write to .git, .claude or .fanfold.')
+  }
+  if (names.some(isSecret) || hidden.some((folder) => contains(folder, real))) {
+    throw refuse('may hold secrets, so agents have no access to it. Go on without it.')
+  }
+  return { real, name }
+}
+
+/** A link that `realPathOf` left in place dangles or loops, and a write through it could land anywhere. */
+function leadsThroughLink(root: string, path: string): boolean {
+  for (let step = path; step.length > root.length; step = dirname(step)) {
+    try {
+      return lstatSync(step).isSymbolicLink()
+    } catch {
+      // This part does not exist yet.
+    }
+  }
+  return false
+}
