@@ -1,5 +1,6 @@
-// PENDING: the signatures are the contract; the owner of this file writes the bodies and deletes this line.
-import type { Json } from '../json.ts'
+import type { Failure } from '../events/events.ts'
+import { isRecord, type Json } from '../json.ts'
+import { clip } from '../text.ts'
 
 /**
  * Turns what a user gave a built-in workflow into the args of its script, without a model: the modules for
@@ -11,4 +12,25 @@ export async function prepareBuiltin(
   _cwd: string,
 ): Promise<Json | undefined> {
   return args
+}
+
+/** Only the script can end a line with this: it escapes `<` in model text, or puts it in a code span. */
+const REASON_MARK = /<!-- reason: (\S+) -->$/gm
+
+/**
+ * Adds the reasons of failed agents to a built-in's value, because a script sees only `null`. An object with
+ * `failedAgent: LABEL` gains `reason`, and each mark in `report` becomes the reason.
+ */
+export function finishBuiltin(_name: string, value: Json, failures: readonly Failure[]): Json {
+  if (failures.length === 0 || !isRecord(value) || typeof value.report !== 'string') return value
+  const reasons = new Map(failures.map(({ label, reason }) => [label, reason]))
+  const report = value.report.replace(REASON_MARK, (mark, label: string) => {
+    const reason = reasons.get(decodeURIComponent(label))?.replace(/[\s\p{Cc}]+/gu, ' ')
+    return reason ? `Reason: \`${clip(reason.trim().replaceAll('`', "'"), 1000)}\`` : mark
+  })
+  return JSON.parse(JSON.stringify({ ...value, report }), (_key, item: unknown) =>
+    isRecord(item) && typeof item.failedAgent === 'string'
+      ? { ...item, reason: reasons.get(item.failedAgent) }
+      : item,
+  ) as Json
 }

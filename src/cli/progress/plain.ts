@@ -1,0 +1,70 @@
+import type { RunEvent } from '../../events/events.ts'
+import { formatDuration } from '../../events/format.ts'
+import type { RunView } from '../../events/view.ts'
+import type { RunRecord } from '../../store/records.ts'
+import { inert } from '../output.ts'
+import type { ProgressDisplay } from './progress.ts'
+import { countWords, noticeOf, shortLine, waitWords } from './words.ts'
+
+/** In a larger run, a tally now and then replaces the line for each agent. */
+const MOST_AGENTS_NAMED = 200
+const QUIET_MS = 5000
+
+/** Lines for a pipe or a log file. Pauses are measured in the events' own time, so a past run reads the same. */
+export function plainDisplay(
+  run: RunRecord,
+  view: RunView,
+  stream: { write(text: string): unknown },
+): ProgressDisplay {
+  let pending = ''
+  let phase: string | undefined
+  const saidAt = new Map<string, number>()
+
+  function flush(): void {
+    if (pending) stream.write(pending)
+    pending = ''
+  }
+
+  /** A burst of events costs one write. */
+  function say(line: string): void {
+    if (!pending) queueMicrotask(flush)
+    pending += `${line}\n`
+  }
+
+  function isDue(topic: string, at: number, last = saidAt.get(topic) ?? -Infinity): boolean {
+    if (at - last < QUIET_MS) return false
+    saidAt.set(topic, at)
+    return true
+  }
+
+  function lineOf(event: RunEvent): string | undefined {
+    const notice = noticeOf(event, view)
+    if (notice) return notice.kind === 'log' ? notice.text : `${notice.kind}: ${notice.text}`
+    if (event.type === 'phase' && event.title !== phase) return `phase: ${shortLine((phase = event.title))}`
+    if (run.dryRun || !('seq' in event)) return undefined
+    const agent = view.agents[event.seq - 1]
+    if (!agent) return undefined
+    if (event.type === 'agent-wait' && isDue(event.cause, event.at)) {
+      const detail = event.detail ? `: ${shortLine(event.detail)}` : ''
+      return `wait: ${shortLine(agent.label)} (${waitWords(event, event.at)})${detail}`
+    }
+    if (event.type !== 'agent-end' && event.type !== 'agent-reused') return undefined
+    if (view.agents.length > MOST_AGENTS_NAMED) {
+      if (!isDue('tally', event.at, saidAt.get('tally') ?? run.startedAt)) return undefined
+      const counts = countWords(view.counts).map(({ text }) => text)
+      return `agents: ${counts.join(', ')}`
+    }
+    if (event.type === 'agent-reused') return `reused: ${shortLine(agent.label)}`
+    const took = formatDuration(event.at - (agent.startedAt ?? event.at))
+    return `${event.outcome === 'completed' ? 'done' : 'cancelled'}: ${shortLine(agent.label)} (${took})`
+  }
+
+  return {
+    event(event) {
+      const line = lineOf(event)
+      if (line !== undefined) say(line)
+    },
+    note: (text) => say(inert(text)),
+    stop: flush,
+  }
+}

@@ -1,0 +1,71 @@
+import type { RunEvent } from '../../events/events.ts'
+import { formatDuration } from '../../events/format.ts'
+import type { AgentStatus, RunView, StatusCounts } from '../../events/view.ts'
+import type { WaitCause } from '../../subagents/provider.ts'
+import { clip, formatCount } from '../../text.ts'
+import { inert, inertLine } from '../output.ts'
+
+/** A line that stays on the screen. `text` is inert. */
+export interface Notice {
+  kind: 'log' | 'warning' | 'failed' | 'dropped'
+  text: string
+}
+
+const WAITS: Record<WaitCause, string> = {
+  'rate-limit': 'rate limit',
+  retry: 'waiting to retry',
+  budget: 'waiting for budget',
+  worker: 'waiting for a worker',
+}
+
+const STATUS_WORDS: [AgentStatus, string][] = [
+  ['completed', 'done'],
+  ['reused', 'reused'],
+  ['failed', 'failed'],
+  ['cancelled', 'cancelled'],
+  ['running', 'running'],
+  ['queued', 'queued'],
+]
+
+export function shortLine(text: string, length = 200): string {
+  return inertLine(clip(text, length))
+}
+
+export function noticeOf(event: RunEvent, view: RunView): Notice | undefined {
+  const failure = (label = '', reason = 'no reason was given'): string =>
+    `${shortLine(label)}: ${shortLine(reason, 500)}`
+  switch (event.type) {
+    case 'log':
+    case 'warning':
+      return { kind: event.type, text: inert(event.message) }
+    case 'item-dropped':
+      return { kind: 'dropped', text: failure(event.label, event.reason) }
+    case 'agent-end':
+    case 'agent-reused':
+    case 'agent-abandoned':
+      if (event.outcome !== 'failed') return undefined
+      return { kind: 'failed', text: failure(view.agents[event.seq - 1]?.label, event.reason) }
+    default:
+      return undefined
+  }
+}
+
+export function waitWords({ cause, until }: { cause: WaitCause; until?: number }, now: number): string {
+  return until !== undefined && until > now ? `${WAITS[cause]}, ${formatDuration(until - now)}` : WAITS[cause]
+}
+
+/** Such as "3 done", for each status that has agents. */
+export function countWords(counts: StatusCounts): { status: AgentStatus; text: string }[] {
+  return STATUS_WORDS.filter(([status]) => counts[status] > 0).map(([status, word]) => ({
+    status,
+    text: `${formatCount(counts[status])} ${word}`,
+  }))
+}
+
+export function endedOf({ completed, reused, failed, cancelled }: StatusCounts): number {
+  return completed + reused + failed + cancelled
+}
+
+export function totalOf(counts: StatusCounts): number {
+  return endedOf(counts) + counts.running + counts.queued
+}
