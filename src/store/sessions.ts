@@ -1,5 +1,6 @@
 import type { JsonObject } from '../json.ts'
 import type { Database } from './database.ts'
+import type { Presence } from './presence.ts'
 import type { TranscriptEntry } from './transcript.ts'
 
 export interface SessionRecord {
@@ -24,6 +25,16 @@ interface SessionRow {
   created_at: number
   descriptor: string
 }
+
+/** A session as a listing needs it. The descriptor is left as text, so that a damaged one spoils only itself. */
+export type SessionEntry = Pick<SessionRow, 'id' | 'kind' | 'workspace' | 'descriptor'> & {
+  parentId: string | null
+  /** The presence of the process that loaded it and has not let it go. That process may be dead. */
+  holder: string | null
+}
+
+const ENTRY = 'SELECT id, kind, workspace, descriptor, parent_id AS parentId, holder FROM sessions'
+const LAST_ENTRY = 'FROM transcripts WHERE session_id = sessions.id ORDER BY id DESC LIMIT 1'
 
 export class SessionStore {
   readonly #db: Database
@@ -75,5 +86,81 @@ export class SessionStore {
       id,
     )
     return rows.map((row) => JSON.parse(row.entry) as TranscriptEntry)
+  }
+
+  entry(id: string): SessionEntry | undefined {
+    return this.#db.get<SessionEntry>(`${ENTRY} WHERE id = ?`, id)
+  }
+
+  /** By creation time, then id. */
+  children(parentId: string): SessionEntry[] {
+    return this.#db.all<SessionEntry>(`${ENTRY} WHERE parent_id = ? ORDER BY created_at, id`, parentId)
+  }
+
+  /** What started a session or a run. */
+  parentOf(id: string): string | undefined {
+    const sql = `SELECT parent_id AS id FROM sessions WHERE id = ?
+      UNION ALL SELECT record ->> 'parentId' FROM runs WHERE id = ?`
+    return this.#db.get<{ id: string | null }>(sql, id, id)?.id ?? undefined
+  }
+
+  /** The root session of this workspace that was spoken to last. */
+  latestRoot(workspace: string): SessionEntry | undefined {
+    const sql = `${ENTRY} WHERE kind = 'root' AND workspace = ? ORDER BY (SELECT id ${LAST_ENTRY}) DESC LIMIT 1`
+    return this.#db.get<SessionEntry>(sql, workspace)
+  }
+
+  /** Makes this process the session's only holder. False if a live process, this one included, holds it. */
+  claim(id: string, presence: Presence): boolean {
+    const holder = presence.announce()
+    return this.#db.transaction(() => {
+      const earlier = this.entry(id)?.holder
+      if (earlier && presence.isAlive(earlier)) return false
+      return this.#db.run('UPDATE sessions SET holder = ? WHERE id = ?', holder, id).changes > 0
+    })
+  }
+
+  release(id: string): void {
+    this.#db.run('UPDATE sessions SET holder = NULL WHERE id = ?', id)
+  }
+
+  delete(id: string): void {
+    this.#db.transaction(() => {
+      for (const table of ['transcripts', 'inbox'])
+        this.#db.run(`DELETE FROM ${table} WHERE session_id = ?`, id)
+      this.#db.run('DELETE FROM sessions WHERE id = ?', id)
+    })
+  }
+
+  /**
+   * Deletes the sessions that no run will take with it: those of `ask` and `chat`, and those started through MCP
+   * or the library. A session goes with all its descendants, if none is held or was active since `before`.
+   * Gives the ids at the top of those trees.
+   */
+  prune(presence: Presence, options: { before: number; workspace?: string; dryRun?: boolean }): string[] {
+    const tops = `${ENTRY} WHERE run_id IS NULL AND (parent_id IS NULL OR parent_id NOT IN (SELECT id FROM sessions))`
+    return this.#db.transaction(() =>
+      this.#db.all<SessionEntry>(tops).flatMap(({ id, workspace }) => {
+        if (workspace !== (options.workspace ?? workspace)) return []
+        const tree = this.#tree(id)
+        if (
+          tree.some(
+            ({ activeAt, holder }) => activeAt >= options.before || (holder && presence.isAlive(holder)),
+          )
+        )
+          return []
+        if (!options.dryRun) for (const session of tree) this.delete(session.id)
+        return [id]
+      }),
+    )
+  }
+
+  #tree(id: string): { id: string; holder: string | null; activeAt: number }[] {
+    return this.#db.all(
+      `WITH RECURSIVE tree (id) AS (VALUES (?) UNION SELECT sessions.id FROM sessions JOIN tree ON parent_id = tree.id)
+      SELECT id, holder, coalesce((SELECT entry ->> 'at' ${LAST_ENTRY}), created_at) AS activeAt
+      FROM sessions WHERE id IN tree`,
+      id,
+    )
   }
 }

@@ -1,0 +1,20 @@
+import { FanfoldError, messageOf, type ErrorCode } from '../errors.ts'
+
+/** Waits for every stop, however the others went, and then reports all that failed as one error. */
+export async function allStopped(code: ErrorCode, stops: Iterable<Promise<unknown>>): Promise<void> {
+  const results = await Promise.allSettled(stops)
+  const problems = results.flatMap((result) => (result.status === 'rejected' ? messageOf(result.reason) : []))
+  if (problems.length > 0) throw new FanfoldError(code, [...new Set(problems)].join('\n'))
+}
+
+/** Whether `work` settles in time, either way. */
+export function endsWithin(work: Promise<unknown>, timeoutMs: number): Promise<boolean> {
+  return new Promise((resolve) => {
+    const timer = setTimeout(resolve, timeoutMs, false)
+    const ended = (): void => {
+      clearTimeout(timer)
+      resolve(true)
+    }
+    work.then(ended, ended)
+  })
+}
