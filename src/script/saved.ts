@@ -1,6 +1,15 @@
-// PENDING: the signatures are the contract; the owner of this file writes the bodies and deletes this line.
+import { existsSync, realpathSync } from 'node:fs'
+import { join, resolve } from 'node:path'
+import { configFolder } from '../config/places.ts'
 import type { Env } from '../config/settings.ts'
-import type { ScriptSource } from './compile.ts'
+import { FanfoldError, messageOf } from '../errors.ts'
+import { SIZE_LIMITS } from '../limits.ts'
+import { packageFile } from '../package.ts'
+import { clip } from '../text.ts'
+import { readUserFile } from '../user-file.ts'
+import { compileScript, SCRIPT_ENDING, type ScriptSource } from './compile.ts'
+import { claudeFolders, confine, entriesOf, isInside, workspaceFolders, type Folder } from './folders.ts'
+import type { Meta } from './meta.ts'
 
 export interface FoundScript extends ScriptSource {
   /** The name, if it is one of the scripts in the package's workflows/ folder. */
@@ -12,27 +21,153 @@ export interface Places {
   env: Env
 }
 
-/** Reads a script file, and the `NAME.meta.json` beside it. Rejects with `NOT_FOUND`, `INPUT_TOO_LARGE` or `META_INVALID`. */
-export async function readScript(_path: string): Promise<FoundScript> {
-  throw new Error('pending')
-}
-
-/** Finds a saved workflow by name, or by a path that must stay inside the workspace. `NOT_FOUND` lists the known names. */
-export async function findWorkflow(
-  _ref: { name: string } | { scriptPath: string },
-  _places: Places,
-): Promise<FoundScript> {
-  throw new Error('pending')
-}
-
 export interface SavedWorkflow {
   name: string
   description: string
   whenToUse?: string
+  argsSchema?: Meta['argsSchema']
   path: string
-  origin: 'built-in' | 'user' | 'workspace'
+  origin: Folder['origin']
+  /** Why it cannot run. The description then says so too. */
+  error?: string
 }
 
-export async function listWorkflows(_places: Places): Promise<SavedWorkflow[]> {
-  throw new Error('pending')
+interface Entry {
+  name: string
+  path: string
+  folder: Folder
+}
+
+/** Reads a script file, and the `NAME.meta.json` beside it. Rejects with `NOT_FOUND`, `INPUT_TOO_LARGE` or `META_INVALID`. */
+export async function readScript(path: string, boundary?: string): Promise<FoundScript> {
+  if (boundary) confine(path, SCRIPT_ENDING, boundary)
+  const script = await readUserFile(path, 'script', SIZE_LIMITS.script)
+  const metaFile = `${path.replace(SCRIPT_ENDING, '')}.meta.json`
+  if (!existsSync(metaFile)) return { script, file: path }
+  confine(metaFile, /\.meta\.json$/, boundary)
+  const text = await readUserFile(metaFile, 'meta file', SIZE_LIMITS.script)
+  try {
+    return { script, file: path, meta: JSON.parse(text) }
+  } catch (cause) {
+    const message = `${metaFile} is not valid JSON: ${messageOf(cause)}. JSON allows no comments and no trailing commas.`
+    throw new FanfoldError('META_INVALID', message, { cause })
+  }
+}
+
+/** Finds a saved workflow by name, or by a path that must stay inside the workspace. `NOT_FOUND` lists the known names. */
+export async function findWorkflow(
+  ref: { name: string } | { scriptPath: string },
+  places: Places,
+): Promise<FoundScript> {
+  if ('scriptPath' in ref) return readInside(places.cwd, ref.scriptPath)
+
+  // A name is only compared with what the folders hold, and never becomes a path.
+  const entries = savedEntries(places)
+  for (const origin of ['built-in', 'user', 'workspace']) {
+    const own = entries.filter(({ folder }) => folder.origin === origin)
+    const entry =
+      own.find(({ name }) => name === ref.name) ??
+      (origin === 'built-in' ? undefined : await byMetaName(own, ref.name))
+    if (entry) return read(entry)
+  }
+  const known = [...new Set(entries.map(({ name }) => name))]
+  throw new FanfoldError(
+    'NOT_FOUND',
+    `There is no saved workflow "${clip(String(ref.name), 200)}". The saved ones are: ${clip(known.join(', '), 2000) || 'none'}. Save yours as .fanfold/workflows/NAME.js.`,
+  )
+}
+
+export async function listWorkflows(places: Places): Promise<SavedWorkflow[]> {
+  const listed: SavedWorkflow[] = []
+  const taken = new Set<string>()
+  const operators = new Set<string>()
+  for (const entry of savedEntries(places)) {
+    const {
+      name,
+      path,
+      folder: { origin, prefix = '' },
+    } = entry
+    if (taken.has(name) || (origin === 'workspace' && operators.has(name))) continue
+    taken.add(name)
+    try {
+      const { meta } = await compileScript(await read(entry))
+      if (origin === 'user') operators.add(prefix + meta.name)
+      listed.push({
+        name,
+        description: meta.description,
+        whenToUse: meta.whenToUse,
+        argsSchema: meta.argsSchema,
+        path,
+        origin,
+      })
+    } catch (error) {
+      if (!(error instanceof FanfoldError)) throw error
+      listed.push({
+        name,
+        description: 'Cannot run: its file has an error.',
+        path,
+        origin,
+        error: error.message,
+      })
+    }
+  }
+  return listed
+}
+
+/** In order of precedence. */
+function savedEntries({ cwd, env }: Places): Entry[] {
+  const folders: Folder[] = [
+    { path: packageFile('workflows'), origin: 'built-in' },
+    { path: join(configFolder(env), 'workflows'), origin: 'user' },
+    ...claudeFolders('workflows', env),
+    ...workspaceFolders(cwd, ['.fanfold/workflows', '.claude/workflows']),
+  ]
+  return folders.flatMap((folder) =>
+    entriesOf(folder.path, folder.boundary)
+      .filter(
+        (file) =>
+          !file.isDirectory() &&
+          SCRIPT_ENDING.test(file.name) &&
+          !/\.(d|test|spec)\.m?[jt]s$/.test(file.name),
+      )
+      .map(({ name }) => ({
+        name: (folder.prefix ?? '') + name.replace(SCRIPT_ENDING, ''),
+        path: join(folder.path, name),
+        folder,
+      })),
+  )
+}
+
+async function read({ name, path, folder }: Entry): Promise<FoundScript> {
+  const found = await readScript(path, folder.boundary)
+  return folder.origin === 'built-in' ? { ...found, builtin: name } : found
+}
+
+/** Claude Code calls a workflow by the name in its meta, which need not be its file's. */
+async function byMetaName(entries: Entry[], name: string): Promise<Entry | undefined> {
+  for (const entry of entries) {
+    const compiled = await read(entry)
+      .then(compileScript)
+      .catch(() => undefined)
+    if (compiled && (entry.folder.prefix ?? '') + compiled.meta.name === name) return entry
+  }
+  return undefined
+}
+
+function readInside(cwd: string, scriptPath: string): Promise<FoundScript> {
+  const path = resolve(cwd, scriptPath)
+  // Decided before looking, so that the answer does not tell which files exist outside.
+  if (!isInside(cwd, path)) {
+    throw new FanfoldError(
+      'PERMISSION_DENIED',
+      `${scriptPath} is outside the workspace. Copy the script into it, or save it by name.`,
+    )
+  }
+  if (!SCRIPT_ENDING.test(path)) {
+    throw new FanfoldError(
+      'PERMISSION_DENIED',
+      `${scriptPath} is not a script. Its name must end in .js, .mjs, .ts or .mts.`,
+    )
+  }
+  return readScript(path, realpathSync(cwd))
 }

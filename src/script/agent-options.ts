@@ -1,0 +1,17 @@
+/** The options of `agent()`. `stallMs` is accepted, for scripts written elsewhere, and ignored. */
+export const AGENT_OPTIONS: readonly string[] = [
+  'label',
+  'phase',
+  'schema',
+  'provider',
+  'model',
+  'effort',
+  'agentType',
+  'isolation',
+  'tools',
+  'disallowedTools',
+  'timeoutMs',
+  'stallMs',
+]
+
+export const EFFORTS = ['low', 'medium', 'high', 'xhigh', 'max'] as const
