@@ -1,0 +1,3 @@
+export default function bundleWatchdog({ build, node }) {
+  return build({ ...node, entryPoints: ['src/process/watchdog-main.ts'], outfile: 'dist/watchdog.js' })
+}
