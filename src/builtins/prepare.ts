@@ -7,10 +7,13 @@ import { clip } from '../text.ts'
  * `map`, the diff for `review`. Throws a `FanfoldError` if the run cannot start.
  */
 export async function prepareBuiltin(
-  _name: string,
+  name: string,
   args: Json | undefined,
-  _cwd: string,
+  cwd: string,
 ): Promise<Json | undefined> {
+  if (name === 'map') return (await import('./map/prepare.ts')).prepareMap(args, cwd)
+  if (name === 'review') return (await import('./review/prepare.ts')).prepareReview(args, cwd)
+  if (name === 'ralph') return (await import('./ralph.ts')).prepareRalph(args)
   return args
 }
 

@@ -1,5 +1,6 @@
 import truncate from 'cli-truncate'
 import stringWidth from 'string-width'
+import { DEFAULT_CEILING_USD } from '../../budget/ledger.ts'
 import { tokensOf } from '../../budget/usage.ts'
 import { formatDuration, formatUsd } from '../../events/format.ts'
 import type { AgentStatus, AgentView, RunView, StatusCounts, Wait } from '../../events/view.ts'
@@ -22,7 +23,6 @@ export interface Canvas {
   paint: Paint
 }
 
-const DEFAULT_CEILING_USD = 20
 const MOST_PHASES = 8
 const MOST_AGENTS = 16
 const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏'

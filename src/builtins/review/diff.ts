@@ -1,0 +1,138 @@
+import { lstat, readFile } from 'node:fs/promises'
+import { join } from 'node:path'
+import { FanfoldError, messageOf } from '../../errors.ts'
+import { git } from '../../workspace/git.ts'
+import { isSecret } from '../../workspace/secrets.ts'
+import { isBinary, isGeneratedFile, setAside } from '../kinds.ts'
+import { pack } from '../pack.ts'
+
+export type Change = {
+  path: string
+  patch: string
+}
+
+export interface Diff {
+  changes: Change[]
+  leftOut: { path: string; why: string }[]
+  /** The commit that the diff ends at, if the files on disk may differ from it. */
+  endsAt?: string
+}
+
+const MAX_PATCH = 400_000
+const MOST_FILES = 3000
+/** Within what Windows takes on a command line. */
+const PATH_CHARS_PER_CALL = 20_000
+const DIFF = ['--literal-pathspecs', 'diff', '--relative', '--find-renames']
+
+/**
+ * `revision` is a range, or a base: then the diff runs from where HEAD left that base to the working tree, new
+ * files included. Only the patches of files that may be shown are asked of git.
+ */
+export async function readDiff(cwd: string, revision: string, folder: string): Promise<Diff> {
+  const { from, to } = await endsOf(cwd, revision)
+  const ends = to ? [from, to] : [from]
+  const within = ['--', folder || '.']
+  const tracked = entriesOf(await git(cwd, [...DIFF, '--name-status', '-z', ...ends, ...within]))
+  const others = ['--literal-pathspecs', 'ls-files', '--others', '--exclude-standard', '-z', ...within]
+  const untracked = to ? [] : (await git(cwd, others)).split('\0').filter(Boolean)
+
+  const diff: Diff = { changes: [], leftOut: [] }
+  const own = new Set(setAside([...tracked.flat(), ...untracked], folder).own)
+  /** A rename has two paths, and either can make it a secret. */
+  function isShown(paths: string[]): boolean {
+    const path = paths.at(-1) ?? ''
+    if (paths.some(isSecret)) diff.leftOut.push({ path, why: 'may hold secrets' })
+    else if (isBinary(path)) diff.leftOut.push({ path, why: 'binary' })
+    else if (isGeneratedFile(path) || !own.has(path))
+      diff.leftOut.push({ path, why: 'vendored or generated' })
+    else return true
+    return false
+  }
+  function add(path: string, patch: string | undefined): void {
+    if (patch === undefined || patch.length > MAX_PATCH)
+      diff.leftOut.push({ path, why: 'too large, or not text' })
+    else diff.changes.push({ path, patch })
+  }
+
+  const [changed, added] = [tracked.filter(isShown), untracked.filter((path) => isShown([path]))]
+  if (changed.length + added.length > MOST_FILES) {
+    const message = `The diff has ${changed.length + added.length} files, and the limit is ${MOST_FILES}. Give a "path" or a nearer base.`
+    throw new FanfoldError('INPUT_TOO_LARGE', message)
+  }
+  for (const group of pack(changed, PATH_CHARS_PER_CALL, (paths) => paths.join().length + 3)) {
+    // With --raw, git names the files in the order of their patches, so no header has to be unquoted.
+    const output = await git(cwd, [...DIFF, '--raw', '--patch', '-z', ...ends, '--', ...group.flat()])
+    const cut = output.indexOf('\0\0')
+    const patches = patchesOf(output.slice(cut + 2))
+    for (const [index, paths] of entriesOf(output.slice(0, cut + 1)).entries()) {
+      // Where a file became a folder, its path also brings in what that folder holds.
+      const path = paths.at(-1) ?? ''
+      if (!paths.some(isSecret) && !diff.changes.some((change) => change.path === path))
+        add(path, patches[index])
+    }
+  }
+  for (const path of added) add(path, await newFilePatch(cwd, path))
+  return to && to !== (await commitOf(cwd, 'HEAD')) ? { ...diff, endsAt: to.slice(0, 12) } : diff
+}
+
+/** The paths of each entry of `--name-status -z` or `--raw -z`. */
+function entriesOf(output: string): string[][] {
+  const fields = output.split('\0')
+  const entries: string[][] = []
+  for (let at = 0; fields[at];) {
+    const paths = /[RC]\d*$/.test(fields[at] ?? '') ? 2 : 1
+    entries.push(fields.slice(at + 1, (at += paths + 1)))
+  }
+  return entries
+}
+
+/** A file that changed its type has two patches under one header. */
+function patchesOf(text: string): string[] {
+  const patches: string[] = []
+  for (const patch of text.split(/(?<=\n)(?=diff --git )/)) {
+    const header = patch.slice(0, patch.indexOf('\n') + 1)
+    patches.push(patches.at(-1)?.startsWith(header) ? patches.pop() + patch : patch)
+  }
+  return patches
+}
+
+async function newFilePatch(cwd: string, path: string): Promise<string | undefined> {
+  const stats = await lstat(join(cwd, path)).catch(() => undefined)
+  if (!stats?.isFile() || stats.size > MAX_PATCH) return undefined
+  const text = await readFile(join(cwd, path), 'utf8').catch(() => undefined)
+  if (text === undefined || text.includes('\0')) return undefined
+  const lines = text.replace(/\n$/, '').split('\n')
+  return `--- /dev/null\n+++ b/${path}\n@@ -0,0 +1,${lines.length} @@\n+${lines.join('\n+')}\n`
+}
+
+async function endsOf(cwd: string, revision: string): Promise<{ from: string; to?: string }> {
+  await git(cwd, ['rev-parse', '--git-dir']).catch((cause: unknown) => {
+    if (cause instanceof FanfoldError) throw cause
+    const message = `There is no diff to review in ${cwd} (${messageOf(cause)}). To review whole files, give a folder: --args .`
+    throw new FanfoldError('ARGS_INVALID', message, { cause })
+  })
+  const [, start = revision, dots, end] = /^(.*?)(\.{2,3})(.*)$/.exec(revision) ?? []
+  // Before the first commit, everything is new.
+  if (revision === 'HEAD' && !(await commitOf(cwd, 'HEAD').catch(() => ''))) {
+    return { from: (await git(cwd, ['hash-object', '-t', 'tree', '--stdin'])).trim() }
+  }
+  const [base, tip] = [await commitOf(cwd, start || 'HEAD'), await commitOf(cwd, end || 'HEAD')]
+  if (dots === '..') return { from: base, to: tip }
+  const fork = await git(cwd, ['merge-base', base, tip]).catch((cause: unknown) => {
+    const message = `"${start}" and "${end || 'HEAD'}" share no history here. Deepen a shallow clone, or give a range with two dots.`
+    throw new FanfoldError('ARGS_INVALID', message, { cause })
+  })
+  return { from: fork.trim(), to: dots && tip }
+}
+
+/** From here on git sees only hashes, so no name can pass for an option. */
+async function commitOf(cwd: string, name: string): Promise<string> {
+  try {
+    return (
+      await git(cwd, ['rev-parse', '--verify', '--quiet', '--end-of-options', `${name}^{commit}`])
+    ).trim()
+  } catch (cause) {
+    const message = `"${name}" is no branch, tag or commit here. Give one, a range such as main..topic, or the path of a folder.`
+    throw new FanfoldError('ARGS_INVALID', message, { cause })
+  }
+}
