@@ -1,0 +1,111 @@
+import type { ComponentChildren } from 'preact'
+import { useState } from 'preact/hooks'
+import { messageOf } from '../../errors.ts'
+import type { StatusCounts } from '../../events/view.ts'
+import type { RunStatus } from '../../store/records.ts'
+import { formatCount } from '../../text.ts'
+import { capitalize, percent } from './format.ts'
+import { Icon } from './icons.tsx'
+import { Refusal } from './source.ts'
+
+const BAR_ORDER = ['reused', 'completed', 'failed', 'cancelled', 'running', 'queued'] as const
+
+export function RunStatusBadge({ status }: { status: RunStatus }) {
+  return (
+    <span class={`badge ${status}`}>
+      <Icon name={status} />
+      {capitalize(status)}
+    </span>
+  )
+}
+
+export function totalOf(counts: StatusCounts): number {
+  return BAR_ORDER.reduce((sum, status) => sum + counts[status], 0)
+}
+
+/** "12" once all agents have ended, else "7 of 12". */
+export function formatProgress(counts: StatusCounts): string {
+  const total = totalOf(counts)
+  const open = counts.queued + counts.running
+  return open > 0 ? `${formatCount(total - open)} of ${formatCount(total)}` : formatCount(total)
+}
+
+export function CountsBar({ counts, status }: { counts: StatusCounts; status: RunStatus }) {
+  const parts = BAR_ORDER.filter((name) => counts[name] > 0).map((name) => ({
+    count: counts[name],
+    state: name === 'running' && status === 'interrupted' ? status : name,
+  }))
+  const label = parts.map(({ count, state }) => `${formatCount(count)} ${state}`).join(', ') || 'No agents'
+  return (
+    <span class="meter" role="img" aria-label={label} title={label}>
+      {parts.map(({ count, state }) => (
+        <span key={state} class={state} style={{ width: percent(count, totalOf(counts)) }} />
+      ))}
+    </span>
+  )
+}
+
+export function CopyButton({ text, what }: { text: () => string; what: string }) {
+  const [said, setSaid] = useState<string>()
+  const copy = async (): Promise<void> => {
+    try {
+      await navigator.clipboard.writeText(text())
+      setSaid('Copied')
+    } catch {
+      setSaid('Cannot copy')
+    }
+    setTimeout(() => setSaid(undefined), 1500)
+  }
+  return (
+    <button type="button" class="quiet" aria-label={said ?? `Copy ${what}`} aria-live="polite" onClick={copy}>
+      {said ?? 'Copy'}
+    </button>
+  )
+}
+
+export function CommandLine({ command }: { command: string }) {
+  return (
+    <span class="command">
+      <code>{command}</code>
+      <CopyButton text={() => command} what="the command" />
+    </span>
+  )
+}
+
+export function Empty({ title, children }: { title: string; children?: ComponentChildren }) {
+  return (
+    <div class="empty">
+      <h2>{title}</h2>
+      {children}
+    </div>
+  )
+}
+
+export function explain(error: unknown): string {
+  return error instanceof Refusal
+    ? messageOf(error)
+    : 'The viewer cannot be reached. Trying again. If "fanfold ui" has stopped, start it and open its new link.'
+}
+
+/** Stands in for a page whose data has not come. */
+export function Pending({ error }: { error: unknown }) {
+  if (!error) return <p class="empty loading">Loading…</p>
+  const status = error instanceof Refusal ? error.status : undefined
+  const title =
+    status === 401 ? 'This page needs its link' : status === 404 ? 'Not found' : 'Cannot load runs'
+  return (
+    <Empty title={title}>
+      <p role="alert">{explain(error)}</p>
+      {status === 404 && <a href="#/">All runs</a>}
+    </Empty>
+  )
+}
+
+/** Says that what is on the page may be out of date. */
+export function ConnectionNotice({ error }: { error: unknown }) {
+  return error ? (
+    <p class="connection" role="alert">
+      {explain(error)}
+    </p>
+  ) : null
+}
