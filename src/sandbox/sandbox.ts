@@ -1,6 +1,25 @@
-// PENDING: the signatures are the contract; the owner of this file writes the bodies and deletes this line.
-import type { Sandbox } from './contract.ts'
+import type { Guest, Sandbox } from './contract.ts'
+import { HostedGuest } from './hosted-guest.ts'
+import { Pool } from './pool.ts'
 
 export function createSandbox(): Sandbox {
-  throw new Error('pending')
+  const pool = new Pool()
+  const guests = new Set<Guest>()
+  let closed = false
+  return {
+    warm() {
+      if (!closed) pool.pick()
+    },
+    open(options) {
+      const guest: Guest = new HostedGuest(pool, options, () => guests.delete(guest))
+      guests.add(guest)
+      if (closed) guest.dispose()
+      return guest
+    },
+    close() {
+      closed = true
+      for (const guest of guests) guest.dispose()
+      return pool.close()
+    },
+  }
 }

@@ -1,0 +1,115 @@
+import { formatCount } from '../../text.ts'
+import type { Program } from '../contract.ts'
+import { KIND } from '../wire.ts'
+import { fatal, fatalCode, kindOf, report } from './errors.ts'
+import { isArray, isObject, NativePromise, stringify } from './intrinsics.ts'
+
+type Stage = (previous: unknown, item: unknown, index: number) => unknown
+
+const MAX_ITEM_IN_LABEL = 60
+
+function shortText(item: unknown): string | undefined {
+  try {
+    // Serialising a large item only to find it too long would cost more than the rest of the drop.
+    const text = isObject(item) && Object.keys(item).length > 8 ? undefined : stringify(item)
+    return text && text.length <= MAX_ITEM_IN_LABEL ? text : undefined
+  } catch {
+    return undefined
+  }
+}
+
+function drop(label: string, thrown: unknown): void {
+  report(KIND.dropped, thrown, `"label":${stringify(label)},`)
+}
+
+export function createCombinators(dialect: Program['dialect'], maxItems: number) {
+  const nullEndsItem = dialect === 'claude-code'
+
+  /** A copy, so that changing the array afterwards changes nothing. */
+  function takeItems(hook: string, expected: string, items: unknown): unknown[] {
+    if (!isArray(items))
+      throw fatal('INVALID_ARGUMENT', `${hook}() takes ${expected}, but got ${kindOf(items)}.`)
+    const { length } = items
+    if (length > maxItems) {
+      throw fatal(
+        'ITEM_CAP',
+        `${hook}() got ${formatCount(length)} items, and the limit is ${formatCount(maxItems)}. Split the work, or raise maxItemsPerCall (--max-items).`,
+      )
+    }
+    const copy = []
+    for (let i = 0; i < length; i++) copy[i] = items[i]
+    return copy
+  }
+
+  function parallel(thunks: unknown): Promise<unknown[]> {
+    return new NativePromise((resolve, reject) => {
+      // Each slot holds a function until it holds that function's result.
+      const slots = takeItems('parallel', 'an array of functions', thunks)
+      let left = slots.length
+      for (let i = 0; i < left; i++) {
+        if (typeof slots[i] === 'function') continue
+        throw fatal(
+          'INVALID_ARGUMENT',
+          `parallel() takes functions, but item ${i} is ${kindOf(slots[i])}. Write () => agent(…) in place of agent(…).`,
+        )
+      }
+
+      async function run(index: number, thunk: () => unknown) {
+        try {
+          slots[index] = await thunk()
+        } catch (thrown) {
+          if (fatalCode(thrown)) return reject(thrown)
+          slots[index] = null
+          drop(`parallel item ${index}`, thrown)
+        }
+        if (--left === 0) resolve(slots)
+      }
+
+      if (left === 0) resolve(slots)
+      for (let i = 0; i < slots.length; i++) void run(i, slots[i] as () => unknown)
+    })
+  }
+
+  function pipeline(items: unknown, ...stages: unknown[]): Promise<unknown[]> {
+    return new NativePromise((resolve, reject) => {
+      const slots = takeItems('pipeline', 'an array of items first', items)
+      if (stages.length === 0) {
+        throw fatal(
+          'INVALID_ARGUMENT',
+          'pipeline() needs at least one stage: pipeline(items, (item) => agent(…)).',
+        )
+      }
+      for (let i = 0; i < stages.length; i++) {
+        if (typeof stages[i] === 'function') continue
+        throw fatal(
+          'INVALID_ARGUMENT',
+          `pipeline() takes functions as stages, but stage ${i + 1} is ${kindOf(stages[i])}.`,
+        )
+      }
+      let left = slots.length
+
+      async function run(index: number, item: unknown) {
+        let value = item
+        let started = 0
+        try {
+          do {
+            const stage = stages[started++] as Stage
+            value = await stage(value, item, index)
+          } while (started < stages.length && !(value === null && nullEndsItem))
+        } catch (thrown) {
+          if (fatalCode(thrown)) return reject(thrown)
+          value = null
+          const text = shortText(item)
+          drop(`pipeline item ${index}${text ? ` (${text})` : ''}, stage ${started}`, thrown)
+        }
+        slots[index] = value
+        if (--left === 0) resolve(slots)
+      }
+
+      if (left === 0) resolve(slots)
+      for (let i = 0; i < slots.length; i++) void run(i, slots[i])
+    })
+  }
+
+  return { parallel, pipeline }
+}

@@ -1,0 +1,95 @@
+// Runs inside the VM, once, when the package is built. Its exports are the functions that the worker calls.
+import type { ErrorCode } from '../../errors.ts'
+import type { Program } from '../contract.ts'
+import { KIND } from '../wire.ts'
+import { guestConsole } from './console.ts'
+import { fatal, fatalCode, report, scriptFiles, watchErrors } from './errors.ts'
+import { parse } from './intrinsics.ts'
+import { createHooks, resultJson, type Wrapped } from './program.ts'
+import { random, setSalt, setSeed } from './random.ts'
+import { take } from './requests.ts'
+import { send } from './send.ts'
+
+type Dialect = Program['dialect']
+
+const { now } = Date
+let startedAt = 0
+let spent = 0
+let maxItems = 0
+
+watchErrors()
+Math.random = random
+Object.assign(globalThis, {
+  console: guestConsole,
+  performance: { now: () => now() - startedAt, timeOrigin: 0 },
+})
+
+export function configure(
+  seed: string,
+  itemCap: number,
+  total: number | undefined,
+  spentSoFar: number,
+): void {
+  setSeed(seed)
+  maxItems = itemCap
+  spent = spentSoFar
+  startedAt = now()
+  Object.assign(performance, { timeOrigin: startedAt })
+  const budget = Object.freeze({
+    total: total ?? null,
+    spent: () => spent,
+    remaining: () => (total === undefined ? Infinity : total > spent ? total - spent : 0),
+  })
+  Object.assign(globalThis, { budget })
+}
+
+/** Comes before a program is compiled, so that a syntax error has its position too. */
+export function addFile(file: string): void {
+  scriptFiles.add(file)
+}
+
+export async function start(wrapped: Wrapped, dialect: Dialect, args: string | undefined): Promise<void> {
+  try {
+    const hooks = createHooks({ dialect, maxItems, args, phase: undefined, nested: false })
+    Object.assign(globalThis, hooks)
+    send(KIND.value, resultJson(await wrapped(hooks)(), dialect, 'result'))
+  } catch (thrown) {
+    fail(thrown, fatalCode(thrown) ?? 'SCRIPT_ERROR')
+  }
+}
+
+export async function startNested(
+  wrapped: Wrapped,
+  dialect: Dialect,
+  id: number,
+  name: string,
+): Promise<void> {
+  const request = take(id)
+  if (!request) return
+  try {
+    const hooks = createHooks({ dialect, maxItems, args: request.args, phase: request.phase, nested: true })
+    request.resolve(parse(resultJson(await wrapped(hooks)(), dialect, `(result of ${name})`)))
+  } catch (thrown) {
+    request.reject(thrown)
+  }
+}
+
+export function deliver(id: number, text: string, json: number, spentSoFar: number, salt: number): void {
+  spent = spentSoFar
+  setSalt(salt)
+  take(id)?.resolve(json ? parse(text) : text)
+}
+
+export function refuse(id: number, code: ErrorCode, message: string): void {
+  const request = take(id)
+  request?.reject(fatal(code, message, request.from))
+}
+
+export function fail(thrown: unknown, code: ErrorCode): void {
+  report(KIND.fault, thrown, `"code":"${code}",`)
+}
+
+export function warnUnhandled(thrown: unknown): void {
+  if (fatalCode(thrown) !== 'CANCELLED')
+    report(KIND.warning, thrown, '', 'A promise failed and nothing awaited it: ')
+}

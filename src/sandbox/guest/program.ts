@@ -1,0 +1,81 @@
+import { SIZE_LIMITS } from '../../limits.ts'
+import type { Program } from '../contract.ts'
+import { KIND } from '../wire.ts'
+import { createCombinators } from './combinators.ts'
+import { fatal, kindOf } from './errors.ts'
+import { parse } from './intrinsics.ts'
+import { pathOf, toJson } from './json.ts'
+import { requestAgent, requestWorkflow } from './requests.ts'
+import { send } from './send.ts'
+
+export interface Setting {
+  dialect: Program['dialect']
+  maxItems: number
+  /** As JSON. */
+  args: string | undefined
+  phase: string | undefined
+  nested: boolean
+}
+
+export type Hooks = ReturnType<typeof createHooks>
+
+/** What `wrap` evaluates to. */
+export type Wrapped = (hooks: Hooks) => () => unknown
+
+export function createHooks({ dialect, maxItems, args, phase, nested }: Setting) {
+  return {
+    ...createCombinators(dialect, maxItems),
+    args: args === undefined ? undefined : parse(args),
+    agent: (prompt: unknown, options?: unknown) => requestAgent(prompt, options, phase),
+    workflow: nested ? refuseWorkflow : (ref: unknown, input?: unknown) => requestWorkflow(ref, input, phase),
+    phase(title: unknown): void {
+      if (typeof title !== 'string' || title === '') {
+        throw fatal(
+          'INVALID_ARGUMENT',
+          `phase() takes a title that is a non-empty string, but got ${kindOf(title)}.`,
+        )
+      }
+      send(KIND.phase, title)
+      phase = title
+    },
+    log(message: unknown): void {
+      if (typeof message !== 'string') {
+        throw fatal(
+          'INVALID_ARGUMENT',
+          `log() takes a string, but got ${kindOf(message)}. console.log() takes any value.`,
+        )
+      }
+      send(KIND.log, message)
+    },
+  }
+}
+
+async function refuseWorkflow(): Promise<never> {
+  throw fatal(
+    'INVALID_ARGUMENT',
+    'workflow() goes one level deep, and this workflow is already nested. Call it from the outer script.',
+  )
+}
+
+const MAX_PATHS_IN_WARNING = 5
+
+/** The JSON text of what a program returned. */
+export function resultJson(value: unknown, dialect: Program['dialect'], name: string): string {
+  let paths = ''
+  let count = 0
+  const json = toJson(value ?? null, {
+    name,
+    maxLength: SIZE_LIMITS.result,
+    invalid: 'RESULT_UNSERIALIZABLE',
+    tooLarge: 'RESULT_TOO_LARGE',
+    forgives(place) {
+      if (dialect !== 'claude-code') return false
+      if (++count <= MAX_PATHS_IN_WARNING) paths += `${paths && ', '}${pathOf(place)}`
+      return true
+    },
+  })
+  if (count > MAX_PATHS_IN_WARNING) paths += ` and ${count - MAX_PATHS_IN_WARNING} more`
+  if (paths)
+    send(KIND.warning, `JSON has no undefined, so it was left out (or is null, in an array) at ${paths}.`)
+  return json
+}

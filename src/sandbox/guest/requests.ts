@@ -1,0 +1,93 @@
+import { SIZE_LIMITS } from '../../limits.ts'
+import { formatBytes } from '../../text.ts'
+import { KIND, MAX_OPTIONS } from '../wire.ts'
+import { fatal, kindOf, type Trace, trace } from './errors.ts'
+import { isArray, isObject, NativePromise, pinned, stringify } from './intrinsics.ts'
+import { type Boundary, type Place, toJson } from './json.ts'
+import { send } from './send.ts'
+
+interface Request {
+  promise: Promise<unknown>
+  resolve(value: unknown): void
+  reject(reason: unknown): void
+  from?: Trace
+  /** What a nested workflow starts with. */
+  args?: string
+  phase?: string
+}
+
+const defer: () => Request = Reflect.get(NativePromise, 'withResolvers').bind(NativePromise)
+const waiting = pinned(new Map<number, Request>())
+
+const INPUT = {
+  invalid: 'INVALID_ARGUMENT',
+  tooLarge: 'INPUT_TOO_LARGE',
+  forgives: (place: Place) => typeof place.key === 'string',
+} as const
+const OPTIONS: Boundary = { ...INPUT, name: 'agent() options', maxLength: MAX_OPTIONS }
+const ARGS: Boundary = { ...INPUT, name: 'workflow() args', maxLength: SIZE_LIMITS.args }
+
+/** Noting where a call was made costs as much as the call, so a long run does it only for calls that can be misspelt. */
+const ALWAYS_TRACED = 32
+let calls = 0
+
+export function take(id: number): Request | undefined {
+  const request = waiting.get(id)
+  waiting.delete(id)
+  return request
+}
+
+export function requestAgent(prompt: unknown, options: unknown, phase: string | undefined): Promise<unknown> {
+  const request = defer()
+  try {
+    if (typeof prompt !== 'string' || prompt === '') {
+      throw fatal(
+        'INVALID_ARGUMENT',
+        `agent() takes a prompt that is a non-empty string, but got ${kindOf(prompt)}.`,
+      )
+    }
+    if (prompt.length > SIZE_LIMITS.prompt) {
+      throw fatal(
+        'INPUT_TOO_LARGE',
+        `agent() got a prompt of ${formatBytes(prompt.length)}, and the limit is ${formatBytes(SIZE_LIMITS.prompt)}. Split the work, or let the agent read the data from files.`,
+      )
+    }
+    let details = phase === undefined ? '' : `"phase":${stringify(phase)}`
+    if (options !== undefined) {
+      if (!isObject(options) || isArray(options)) {
+        throw fatal(
+          'INVALID_ARGUMENT',
+          `agent() takes options as an object, such as { label }, but got ${kindOf(options)}.`,
+        )
+      }
+      details += `${details && ','}"options":${toJson(options, OPTIONS)}`
+    }
+    if (++calls <= ALWAYS_TRACED || options) request.from = trace()
+    waiting.set(send(KIND.agent, prompt, details && `{${details}}`), request)
+  } catch (error) {
+    request.reject(error)
+  }
+  return request.promise
+}
+
+export function requestWorkflow(ref: unknown, args: unknown, phase: string | undefined): Promise<unknown> {
+  const request = defer()
+  try {
+    const by = isObject(ref) && ref.scriptPath !== undefined ? 'scriptPath' : 'name'
+    const text = isObject(ref) ? ref[by] : ref
+    if (typeof text !== 'string' || text === '' || text.length > 4096) {
+      throw fatal(
+        'INVALID_ARGUMENT',
+        `workflow() takes a saved workflow's name or { scriptPath }, but got ${kindOf(ref)}.`,
+      )
+    }
+    request.args = args === undefined ? undefined : toJson(args, ARGS)
+    request.phase = phase
+    request.from = trace()
+    const details = `{"by":"${by}"${request.args === undefined ? '' : `,"args":${request.args}`}}`
+    waiting.set(send(KIND.workflow, text, details), request)
+  } catch (error) {
+    request.reject(error)
+  }
+  return request.promise
+}

@@ -1,0 +1,56 @@
+// What the host's thread and a worker agree on.
+import type { GuestOptions, Reply, StepOutput } from './contract.ts'
+
+export interface WorkerFiles {
+  wasm: string
+  heap: string
+}
+
+export interface WorkerData extends WorkerFiles {
+  status: Int32Array
+}
+
+/** Slots of the shared `status`, which both sides can use while the worker is computing. */
+export const STATUS = {
+  /** The seat whose step is running, or 0. */
+  seat: 0,
+  /** Goes up with each step. */
+  step: 1,
+  /** Goes up with each step and each child result. */
+  slice: 2,
+  /** Written by the host: the seat whose step must stop. */
+  abort: 3,
+} as const
+
+export type Start = Omit<GuestOptions, 'args' | 'recall'> & { args: string | undefined }
+
+/** A delivery without its value. */
+export interface Stamp {
+  type: 'result'
+  id: number
+  clock: number
+  spent: number
+  salt: number
+}
+
+export interface Result extends Stamp {
+  text: string
+  /** Whether `text` is JSON for the value, or the value itself. */
+  json: boolean
+}
+
+export type Input = Reply | Result
+
+/** A seat is one guest's stay on one worker. A guest that is rebuilt gets a new one. */
+export type Command =
+  | { type: 'step'; seat: number; start?: Start; inputs: Input[]; replay: boolean }
+  | { type: 'leave'; seat: number }
+
+export interface Answer {
+  seat: number
+  output: StepOutput
+  /** The size of the guest's memory. */
+  bytes: number
+  /** How long the step took. */
+  ms: number
+}

@@ -1,0 +1,29 @@
+// What the prelude inside the VM and the worker around it agree on.
+import { SIZE_LIMITS } from '../limits.ts'
+
+/** What the prelude can emit. Each has a text, and some have details as JSON. */
+export const KIND = {
+  agent: 0,
+  workflow: 1,
+  phase: 2,
+  log: 3,
+  warning: 4,
+  dropped: 5,
+  value: 6,
+  fault: 7,
+} as const
+export type Kind = (typeof KIND)[keyof typeof KIND]
+
+/** As QuickJS counts: the column is in UTF-8 bytes. */
+export type Position = { file: string; line: number; column: number }
+
+/** Leaves room beside the largest schema, so that the engine is the one to say that a schema is too large. */
+export const MAX_OPTIONS = 2 * SIZE_LIMITS.schema
+
+/** Lines that `wrap` puts before the author's first. */
+export const WRAPPER_LINES = 1
+
+/** The hooks are in an outer scope, so the body may shadow them. A body that closes the wrapper finds only globals. */
+export function wrap(body: string): string {
+  return `({ agent, parallel, pipeline, phase, log, args, workflow }) => async function () {\n${body}\n}`
+}

@@ -1,0 +1,37 @@
+import { parentPort, workerData } from 'node:worker_threads'
+import { messageOf } from '../../errors.ts'
+import type { StepOutput } from '../contract.ts'
+import { sandboxFailed } from '../faults.ts'
+import { type Answer, type Command, STATUS, type WorkerData } from '../protocol.ts'
+import { Session } from './session.ts'
+import { loadImage } from './vm.ts'
+
+const { status, ...files } = workerData as WorkerData
+const image = loadImage(files)
+const sessions = new Map<number, Session>()
+
+function step({ seat, start, inputs, replay }: Command & { type: 'step' }): Answer {
+  const began = performance.now()
+  let session = sessions.get(seat)
+  let output: StepOutput
+  try {
+    if (start) sessions.set(seat, (session = new Session(image, status, seat, start)))
+    if (!session) throw new Error('its worker does not know this run')
+    output = session.step(inputs, replay)
+  } catch (error) {
+    output = { messages: [], end: { fault: sandboxFailed(messageOf(error)) } }
+  }
+  if (output.end) sessions.delete(seat)
+  if (replay) output.messages = []
+  return { seat, output, bytes: session?.bytes ?? 0, ms: performance.now() - began }
+}
+
+parentPort?.on('message', (command: Command) => {
+  if (command.type === 'leave') return void sessions.delete(command.seat)
+  Atomics.add(status, STATUS.step, 1)
+  Atomics.add(status, STATUS.slice, 1)
+  Atomics.store(status, STATUS.seat, command.seat)
+  const answer = step(command)
+  Atomics.store(status, STATUS.seat, 0)
+  parentPort?.postMessage(answer)
+})

@@ -1,0 +1,197 @@
+// Drives QuickJS through its WebAssembly exports. The wrapper in quickjs-wasi restores asynchronously, touches the
+// whole stack as it does, and allocates several objects for each value, so only the build uses it.
+import { readFileSync } from 'node:fs'
+import type { QuickJS } from 'quickjs-wasi'
+import type * as prelude from '../guest/prelude.ts'
+import type { WorkerFiles } from '../protocol.ts'
+
+type Exports = ReturnType<QuickJS['_getExports']> & {
+  memory: { buffer: ArrayBuffer; grow(pages: number): number }
+}
+type Entry = keyof typeof prelude
+
+/** Addresses in the heap image, which scripts/bundles/sandbox.mjs defines. */
+declare const LAYOUT: { heapStart: number; undefinedValue: number; entries: Record<Entry, number> }
+declare const WebAssembly: {
+  Module: new (bytes: Uint8Array) => object
+  Instance: new (module: object, imports: object) => { exports: Exports }
+}
+
+export interface Image {
+  module: object
+  heap: Uint8Array
+}
+
+/** A value that lives in the VM. */
+export interface Handle {
+  pointer: number
+}
+
+/** Throwing from a callback unwinds the VM past every `catch` of the script. The VM cannot be used after that. */
+export interface VmHost {
+  /** Called every few thousand instructions, and inside regular expressions. */
+  poll(): void
+  emit(kind: number, text: string, details: string): number
+  now(): number
+}
+
+/** The VM could not allocate what the worker wanted to pass in or read out. */
+export class VmFull extends Error {}
+
+const PAGE = 65_536
+const MAX_ARGUMENTS = 5
+const WASI_UNSUPPORTED = 52
+
+export function loadImage(files: WorkerFiles): Image {
+  return { module: new WebAssembly.Module(readFileSync(files.wasm)), heap: readFileSync(files.heap) }
+}
+
+export class Vm {
+  readonly #qjs: Exports
+  readonly #host: VmHost
+  /** Room for the arguments of a call, or the length of a string. */
+  readonly #scratch: number
+  /** The reasons of rejected promises that have no handler yet, by the promise's address. */
+  readonly #unhandled = new Map<number, { promise: number; reason: number }>()
+  #view = Buffer.alloc(0)
+
+  constructor({ module, heap }: Image, host: VmHost, maxBytes: number) {
+    this.#host = host
+    this.#qjs = new WebAssembly.Instance(module, this.#imports()).exports
+    const { memory } = this.#qjs
+    memory.grow((LAYOUT.heapStart + heap.length - memory.buffer.byteLength) / PAGE)
+    this.#memory.set(heap, LAYOUT.heapStart)
+    this.#scratch = this.#qjs.wasm_malloc(4 * MAX_ARGUMENTS)
+    this.#qjs.qjs_set_memory_limit(maxBytes)
+  }
+
+  /** WebAssembly memory never shrinks, so this is the most that the heap has ever needed. */
+  get bytes(): number {
+    return this.#memory.length - LAYOUT.heapStart
+  }
+
+  /** Calls a function of the prelude, and frees the handles that it is given. Strings must be well formed. */
+  call(entry: Entry, ...args: (Handle | string | number | undefined)[]): void {
+    const qjs = this.#qjs
+    const pointers = args.map((value) => this.#toPointer(value))
+    const memory = this.#memory
+    pointers.forEach((pointer, i) => memory.writeInt32LE(pointer, this.#scratch + 4 * i))
+    const result = qjs.qjs_call(LAYOUT.entries[entry], LAYOUT.undefinedValue, args.length, this.#scratch)
+    const threw = qjs.qjs_is_exception(result)
+    qjs.qjs_free_value(result)
+    for (const pointer of pointers) qjs.qjs_free_value(pointer)
+    if (threw && entry !== 'fail') this.#failWithException()
+  }
+
+  evaluate(source: string, file: string): { value: Handle } | { error: Handle } {
+    const qjs = this.#qjs
+    const pointer = this.#withBytes(`${file}\0`, (name) =>
+      this.#withBytes(`${source}\0`, (code, length) => qjs.qjs_eval(code, length - 1, name, 0)),
+    )
+    return qjs.qjs_is_exception(pointer)
+      ? { error: { pointer: qjs.qjs_get_exception() } }
+      : { value: { pointer } }
+  }
+
+  /** Runs one microtask, if there is one. */
+  runJob(): boolean {
+    const status = this.#qjs.qjs_execute_pending_job()
+    if (status < 0) this.#failWithException()
+    return status !== 0
+  }
+
+  /** The first `count` reasons that nothing has handled. All are forgotten. */
+  takeUnhandled(count: number): Handle[] {
+    const first = [...this.#unhandled.values()].slice(0, count)
+    this.#unhandled.clear()
+    return first.map(({ reason }) => ({ pointer: reason }))
+  }
+
+  #failWithException(): void {
+    this.call('fail', { pointer: this.#qjs.qjs_get_exception() }, 'SCRIPT_ERROR')
+  }
+
+  get #memory(): Buffer {
+    // Growing the memory empties every view of it.
+    if (this.#view.length === 0) this.#view = Buffer.from(this.#qjs.memory.buffer)
+    return this.#view
+  }
+
+  #toPointer(value: Handle | string | number | undefined): number {
+    const qjs = this.#qjs
+    if (typeof value === 'object') return value.pointer
+    if (typeof value === 'number') return qjs.qjs_new_number(value)
+    if (value === undefined) return qjs.qjs_get_undefined()
+    const pointer = this.#withBytes(value, qjs.qjs_new_string)
+    if (qjs.qjs_is_exception(pointer)) throw new VmFull()
+    return pointer
+  }
+
+  #withBytes(text: string, use: (pointer: number, length: number) => number): number {
+    const length = Buffer.byteLength(text)
+    const pointer = this.#qjs.wasm_malloc(length + 1)
+    if (pointer === 0) throw new VmFull()
+    // Equal lengths mean ASCII, which needs no encoding.
+    this.#memory.write(text, pointer, length, length === text.length ? 'latin1' : 'utf8')
+    const result = use(pointer, length)
+    this.#qjs.wasm_free(pointer)
+    return result
+  }
+
+  #readString(value: number): string {
+    const start = this.#qjs.qjs_get_string_len(value, this.#scratch)
+    if (start === 0) throw new VmFull()
+    const memory = this.#memory
+    const text = memory.toString('utf8', start, start + memory.readInt32LE(this.#scratch))
+    this.#qjs.qjs_free_cstring(start)
+    return text
+  }
+
+  #emit(argv: number): number {
+    const qjs = this.#qjs
+    const argument = (index: number) => this.#memory.readInt32LE(argv + 4 * index)
+    const text = this.#readString(argument(1))
+    const id = this.#host.emit(
+      qjs.qjs_get_float64(argument(0)),
+      qjs.qjs_get_bool(argument(3)) ? String(JSON.parse(text)) : text,
+      this.#readString(argument(2)),
+    )
+    return qjs.qjs_new_number(id)
+  }
+
+  #trackRejection(promise: number, reason: number, handled: number): void {
+    const qjs = this.#qjs
+    const address = qjs.qjs_get_value_ptr(promise)
+    if (!handled) return void this.#unhandled.set(address, { promise, reason })
+    const earlier = this.#unhandled.get(address)
+    this.#unhandled.delete(address)
+    for (const pointer of [promise, reason, ...Object.values(earlier ?? {})]) qjs.qjs_free_value(pointer)
+  }
+
+  /** Everything that the VM can reach. */
+  #imports() {
+    const unsupported = () => WASI_UNSUPPORTED
+    return {
+      env: {
+        host_call: (_name: number, _length: number, _self: number, _count: number, argv: number) =>
+          this.#emit(argv),
+        host_interrupt: () => this.#host.poll(),
+        host_promise_rejection: this.#trackRejection.bind(this),
+        host_get_timezone_offset: () => 0,
+        host_module_normalize: () => 0,
+        host_module_load: () => 0,
+      },
+      wasi_snapshot_preview1: {
+        clock_time_get: (_id: number, _precision: bigint, result: number) => {
+          this.#memory.writeBigInt64LE(BigInt(Math.floor(this.#host.now())) * 1_000_000n, result)
+          return 0
+        },
+        fd_close: unsupported,
+        fd_fdstat_get: unsupported,
+        fd_seek: unsupported,
+        fd_write: unsupported,
+        random_get: unsupported,
+      },
+    }
+  }
+}
