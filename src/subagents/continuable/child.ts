@@ -1,0 +1,173 @@
+import { randomUUID } from 'node:crypto'
+import type { Agent } from '../../agent/agent.ts'
+import type { Equipment } from '../../agent/tool.ts'
+import { FanfoldError, messageOf } from '../../errors.ts'
+import type { DelegationSettings } from '../../jobs/settings.ts'
+import { endsWithin } from '../../jobs/teardown.ts'
+import { Inbox } from '../../store/inbox.ts'
+import type { Store } from '../../store/store.ts'
+import { clip, formatCount } from '../../text.ts'
+import type { SubagentResult } from '../provider.ts'
+import type { Mailbox } from './mailbox.ts'
+import type { Parent } from './parent.ts'
+
+export interface ChildParts {
+  id: string
+  label: string
+  parent: Parent
+  agent: Agent
+  equipment: Equipment & { mailbox: Mailbox }
+  store: Store
+  settings: DelegationSettings
+}
+
+type Ending = Pick<SubagentResult, 'stopReason' | 'diagnostic'>
+
+export function messagesFor(id: string, store: Store): Inbox<string> {
+  return new Inbox(store.db, id, 'message')
+}
+
+/** A continuable child, from when this process loads it until it settles. */
+export class Child {
+  readonly parent: Parent
+  readonly #parts: ChildParts
+  readonly #messages: Inbox<string>
+  readonly #stop = new AbortController()
+  #turn: AbortController | undefined
+  /** After an interrupt, queued messages wait for the next send. */
+  #parked = false
+  #closing = false
+  #ending: Ending = { stopReason: 'aborted' }
+  #output: string | null = null
+
+  constructor(parts: ChildParts) {
+    this.parent = parts.parent
+    this.#parts = parts
+    this.#messages = messagesFor(parts.id, parts.store)
+  }
+
+  get status(): 'running' | 'idle' {
+    return this.#turn ? 'running' : 'idle'
+  }
+
+  /** It takes no more messages, and must be loaded again once it has settled. */
+  get closing(): boolean {
+    return this.#closing
+  }
+
+  /** Stores a message for a turn of its own, and gives its id. */
+  accept(message: string): string {
+    this.#messages.add(message)
+    this.#parked = false
+    this.#parts.equipment.mailbox.poke()
+    return randomUUID()
+  }
+
+  interrupt(): void {
+    if (!this.#turn) return
+    this.#parked = true
+    this.#turn.abort()
+  }
+
+  report(output: string): string {
+    const { id, label, parent, settings } = this.#parts
+    if (this.#closing)
+      throw new FanfoldError('ACTIVATION_CLOSING', 'You are being stopped, and cannot report.')
+    if (parent.state !== 'live') throw new FanfoldError('PARENT_UNAVAILABLE', 'Your parent has ended.')
+    const notice = { type: 'subagent-report', subagentId: id, label, output } as const
+    parent.mailbox.post(notice, { wakes: settings.reportDelivery !== 'quiet' })
+    return randomUUID()
+  }
+
+  /** Cancels the child, and with it its descendants. `run` then settles it. */
+  stop(): void {
+    this.#closing = true
+    this.#turn?.abort()
+    this.#stop.abort()
+  }
+
+  /** Takes turns until there are none to take, then lets the session go and tells the parent. Never rejects. */
+  async run(): Promise<void> {
+    const { id, label, parent, store } = this.#parts
+    const release = parent.mailbox.hold()
+    try {
+      const turns = this.#takeTurns()
+      await new Promise((resolve) => {
+        this.#stop.signal.addEventListener('abort', resolve)
+        void turns.then(resolve)
+      })
+      await this.#tearDown(turns)
+      const queued = this.#messages.size
+      const { stopReason, diagnostic } = this.#ending
+      const outcome = stopReason === 'completed' && queued > 0 ? 'aborted' : stopReason
+      const details = { ...(diagnostic && { diagnostic }), ...(queued > 0 && { queued }) }
+      store.db.transaction(() => {
+        if (!this.#turn) store.sessions.release(id)
+        parent.mailbox.post(
+          { type: 'subagent-settled', subagentId: id, label, outcome, output: this.#output, ...details },
+          { wakes: parent.state === 'live' },
+        )
+      })
+    } catch (error) {
+      parent.unconfirmed.push({ code: 'STORE_FAILED', message: `Subagent ${id}: ${messageOf(error)}` })
+    } finally {
+      release()
+    }
+  }
+
+  async #takeTurns(): Promise<void> {
+    const { mailbox } = this.#parts.equipment
+    try {
+      while (!this.#closing) {
+        const hasMessage = !this.#parked && this.#messages.size > 0
+        if (hasMessage) mailbox.gotInput()
+        if (hasMessage || mailbox.claimUnattendedWake()) await this.#takeTurn(hasMessage)
+        else if (mailbox.expecting) await mailbox.changed(this.#stop.signal)
+        else break
+      }
+      if (mailbox.expecting && this.#ending.stopReason === 'completed')
+        this.#ending = { stopReason: 'aborted' }
+    } catch (error) {
+      this.#ending = { stopReason: 'error', diagnostic: messageOf(error) }
+    } finally {
+      this.#closing = true
+    }
+  }
+
+  async #takeTurn(hasMessage: boolean): Promise<void> {
+    const { agent, settings } = this.#parts
+    const { signal } = (this.#turn = new AbortController())
+    try {
+      // The message leaves the inbox in the transaction that puts it in the transcript: it is always in just one.
+      const result = await this.#messages.take(Number(hasMessage), ([message]) =>
+        agent.turn(message, { signal }),
+      )
+      this.#ending = result
+      if (result.text) this.#output = shorten(result.text, settings.maxResultChars)
+      // Every further turn would fail alike, and use up its message.
+      if (result.fatal) this.#closing = true
+    } finally {
+      this.#turn = undefined
+    }
+  }
+
+  async #tearDown(turns: Promise<void>): Promise<void> {
+    const { id, parent, equipment, settings } = this.#parts
+    const stopped = Promise.allSettled([equipment.dispose(), turns])
+    let problem = `It did not stop within ${settings.teardownTimeoutMs} ms.`
+    if (await endsWithin(stopped, settings.teardownTimeoutMs)) {
+      const [disposal] = await stopped
+      if (disposal.status === 'fulfilled') return
+      problem = messageOf(disposal.reason)
+    }
+    const message = `Subagent ${id} may have left work running. ${problem}`
+    parent.unconfirmed.push({ code: 'ACTIVATION_TEARDOWN_FAILED', message })
+    this.#ending = { stopReason: 'error', diagnostic: message }
+    this.#output = null
+  }
+}
+
+function shorten(text: string, limit: number): string {
+  if (text.length <= limit) return text
+  return `${clip(text, limit)}\n[Cut from ${formatCount(text.length)} characters. Ask for the rest with send_message.]`
+}

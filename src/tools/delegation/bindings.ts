@@ -1,0 +1,63 @@
+import type { AgentType } from '../../config/agent-types.ts'
+import type { BindingConfig } from '../../config/delegation.ts'
+import { FanfoldError } from '../../errors.ts'
+import type { Scope } from '../../subagents/scope.ts'
+import type { SubagentRequest, Subagents } from '../../subagents/service.ts'
+
+/** What one delegation tool starts. */
+export interface Binding {
+  name: string
+  provider: string
+  /** The operator's words on when to use it. */
+  purpose?: string
+  inheritsContext: boolean
+  background: 'none' | 'one-shot' | 'continuable'
+  controls: Pick<
+    SubagentRequest,
+    'agentOptions' | 'maxDepth' | 'toolFilter' | 'persona' | 'allow' | 'mcpServers'
+  >
+}
+
+export const DEFAULT_BINDINGS: Record<string, BindingConfig> = {
+  subagent: {},
+  subagent_fork: { provider: 'fork', backgroundMode: 'one-shot' },
+}
+
+/** Gives the provider's name instead if there is no such provider: the tool exists only while it does. */
+export function bind(
+  name: string,
+  config: BindingConfig,
+  scope: Scope,
+  from: { subagents: Subagents; agentTypes(): Map<string, AgentType> },
+): Binding | string {
+  const type = config.agentType === undefined ? {} : findType(name, config.agentType, from.agentTypes())
+  const providerName = config.provider ?? type.provider ?? scope.settings.provider
+  const provider = from.subagents.providers().find((known) => known.name === providerName)
+  if (!provider) return providerName
+  const { model, effort, persona, tools: allow, disallowedTools: deny, mcpServers } = type
+  const mode = config.backgroundMode ?? (provider.inProcess ? 'continuable' : 'one-shot')
+  return {
+    name,
+    provider: providerName,
+    purpose: config.description ?? type.description,
+    inheritsContext: provider.inheritsParentContext,
+    background: config.enableRunInBackground === false ? 'none' : mode,
+    controls: {
+      agentOptions: { ...(model && { model }), ...(effort && { effort }) },
+      maxDepth: config.maxDepth,
+      toolFilter: allow || deny?.length ? { ...(allow && { allow }), ...(deny && { deny }) } : undefined,
+      persona,
+      allow: type.allow,
+      mcpServers,
+    },
+  }
+}
+
+function findType(tool: string, name: string, types: Map<string, AgentType>): AgentType {
+  const type = types.get(name)
+  if (type) return type
+  throw new FanfoldError(
+    'UNKNOWN_AGENT_TYPE',
+    `delegation.tools.${tool} in the config names the agent type "${name}". The known ones are ${[...types.keys()].join(', ')}.`,
+  )
+}

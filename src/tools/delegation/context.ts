@@ -1,0 +1,77 @@
+import type { Tool, ToolEffect } from '../../agent/tool.ts'
+import { FanfoldError } from '../../errors.ts'
+import type { JobOutcome, JobRegistry } from '../../jobs/registry.ts'
+import type { DelegationSettings } from '../../jobs/settings.ts'
+import type { Store } from '../../store/store.ts'
+import type { Children } from '../../subagents/continuable/children.ts'
+import type { Parent } from '../../subagents/continuable/parent.ts'
+import { canChangeThings, passesFilter } from '../../subagents/scope.ts'
+import type { Subagents } from '../../subagents/service.ts'
+import type { Workflows } from '../../workflow/service.ts'
+import { defineTool, type ToolDefinition } from '../define.ts'
+
+/** What the delegation tools of one agent work with. */
+export interface ToolContext {
+  parent: Parent
+  store: Store
+  subagents: Subagents
+  workflows: Workflows
+  jobs: JobRegistry
+  children: Children
+  settings: DelegationSettings
+}
+
+type Call = Parameters<Tool['run']>[1]
+
+/** A tool whose result is JSON, and whose errors carry their code. */
+export function jsonTool<Input>(
+  definition: Omit<ToolDefinition<Input>, 'run'> & { run(input: Input, call: Call): unknown },
+): Tool {
+  return defineTool({
+    ...definition,
+    async run(input, call) {
+      try {
+        return JSON.stringify(await definition.run(input, call))
+      } catch (error) {
+        if (error instanceof FanfoldError)
+          throw new Error(`${error.message} [${error.code}]`, { cause: error })
+        throw error
+      }
+    },
+  })
+}
+
+/** The effect of a tool that sets other agents to work. */
+export function delegatingEffect({ parent }: ToolContext): ToolEffect {
+  return canChangeThings(parent.scope.grants) ? 'write' : 'observe'
+}
+
+/** Starts a job. The call's signal reaches the work only until `begin` has resolved. */
+export async function startJob(
+  { parent: { scope }, jobs }: ToolContext,
+  facts: { kind: string; label: string; signal: AbortSignal },
+  begin: (signal: AbortSignal) => Promise<{ done: Promise<JobOutcome> }>,
+): Promise<string> {
+  if (!passesFilter(scope.toolFilter, 'job_output')) {
+    const message = 'You have no job_output tool to collect a job with. Leave out run_in_background.'
+    throw new FanfoldError('UNAUTHORIZED', message)
+  }
+  const { kind, label, signal } = facts
+  const controller = new AbortController()
+  const cancel = (reason?: string): void => controller.abort(reason)
+  const abandon = (): void => cancel()
+  signal.addEventListener('abort', abandon)
+  try {
+    const run = async () => ({ ...(await begin(controller.signal)), cancel })
+    return (await jobs.start({ kind, label, owner: scope.id, run })).id
+  } finally {
+    signal.removeEventListener('abort', abandon)
+  }
+}
+
+/** One page of a long text. `next` is the offset of the rest, if there is any. */
+export function pageOf(text: string, offset: number, size: number): { page: string; next?: number } {
+  if (offset + size >= text.length) return { page: text.slice(offset) }
+  const page = text.slice(offset, offset + size).replace(/[\ud800-\udbff]$/, '')
+  return { page, next: offset + page.length }
+}

@@ -1,0 +1,110 @@
+import { z } from 'zod'
+import type { Tool, ToolCall } from '../../agent/tool.ts'
+import { faultOf, messageOf } from '../../errors.ts'
+import type { JobOutcome } from '../../jobs/registry.ts'
+import type { Parent } from '../../subagents/continuable/parent.ts'
+import type { Progress, SubagentResult, SubagentRun } from '../../subagents/provider.ts'
+import { clip } from '../../text.ts'
+import type { Binding } from './bindings.ts'
+import { delegatingEffect, jsonTool, pageOf, startJob, type ToolContext } from './context.ts'
+
+const MAX_LABEL = 120
+
+const foregroundInput = z.strictObject({
+  description: z.string().min(1).describe('A label of 3-5 words'),
+  prompt: z.string().min(1),
+})
+const input = foregroundInput.extend({ run_in_background: z.boolean().optional() })
+
+const MODES: Record<Binding['background'], string> = {
+  none: 'Waits for its answer.',
+  'one-shot':
+    'Waits for its answer; run_in_background: true gives a job id instead, and a notice when it ends.',
+  continuable:
+    'By default it runs in the background: you get an id for send_message now, and its answer later as a notice, so end your turn rather than poll. run_in_background: false waits for the answer.',
+}
+
+function descriptionOf({ purpose, inheritsContext, background }: Binding): string {
+  const context = inheritsContext
+    ? 'Give a task to a new agent that has seen your completed turns, but not the current one.'
+    : 'Give a task to a new agent. It sees only the prompt, so include all it needs.'
+  return [purpose, context, MODES[background]].filter(Boolean).join(' ')
+}
+
+export function subagentTool(context: ToolContext, binding: Binding): Tool {
+  const { parent, subagents, children } = context
+  const { name, provider, background, controls } = binding
+  return jsonTool<z.infer<typeof input>>({
+    name,
+    description: descriptionOf(binding),
+    input: background === 'none' ? foregroundInput : input,
+    effect: delegatingEffect(context),
+    describe: ({ description }) => description,
+    async run({ description, prompt, run_in_background = background === 'continuable' }, call) {
+      const label = clip(description, MAX_LABEL)
+      const request = { ...controls, prompt, label, signal: call.signal, onProgress: passWarnings(call) }
+      const start = (signal: AbortSignal): Promise<SubagentRun> =>
+        subagents.start(provider, { ...request, signal, parent: parent.scope })
+
+      if (!run_in_background) return foreground(context, label, await start(call.signal))
+      if (background === 'continuable') {
+        return { kind: 'continuable', subagentId: (await children.start(parent, provider, request)).childId }
+      }
+      const facts = { kind: 'subagent', label, signal: call.signal }
+      const jobId = await startJob(context, facts, async (signal) => ({
+        done: finish(parent, await start(signal)).then(jobOutcome),
+      }))
+      return { kind: 'background', jobId }
+    },
+  })
+}
+
+/** A child's steps are its own business, but its warnings are the operator's. */
+export function passWarnings(call: ToolCall): (progress: Progress) => void {
+  return (progress) => {
+    if (progress.type === 'warning') call.report(progress)
+  }
+}
+
+async function foreground(context: ToolContext, label: string, run: SubagentRun): Promise<object> {
+  const { parent, jobs, settings } = context
+  const result = await finish(parent, run)
+  if (result.stopReason !== 'completed') {
+    const partial = result.text && `\nPartial output:\n${clip(result.text, settings.maxResultChars)}`
+    throw new Error(`The subagent did not complete. ${reasonOf(result)}${partial}`)
+  }
+  const { page, next } = pageOf(result.text, 0, settings.maxResultChars)
+  const answer = { kind: 'foreground', runId: run.id, output: page }
+  if (next === undefined) return answer
+  const { id } = jobs.keep({ kind: 'subagent', label, owner: parent.scope.id }, result.text)
+  return { ...answer, length: result.text.length, rest: { tool: 'job_output', job_id: id, offset: next } }
+}
+
+/** Gives the result once the child is disposed. A failure of either is a failed result. */
+async function finish(parent: Parent, run: SubagentRun): Promise<SubagentResult> {
+  const result = await run.result.catch((error: unknown): SubagentResult => ({
+    stopReason: 'error',
+    text: '',
+    diagnostic: messageOf(error),
+  }))
+  try {
+    await run.dispose()
+    return result
+  } catch (error) {
+    parent.unconfirmed.push(faultOf(error, 'TEARDOWN_FAILED'))
+    const diagnostic = [result.diagnostic, messageOf(error)].filter(Boolean).join(' ')
+    return { stopReason: 'error', text: result.text, diagnostic }
+  }
+}
+
+function jobOutcome(result: SubagentResult): JobOutcome {
+  const { stopReason, text: output } = result
+  if (stopReason === 'completed') return { status: 'completed', output }
+  return stopReason === 'aborted'
+    ? { status: 'killed', output }
+    : { status: 'failed', detail: reasonOf(result), output }
+}
+
+function reasonOf({ stopReason, diagnostic }: SubagentResult): string {
+  return diagnostic ? `${stopReason}: ${diagnostic}` : stopReason
+}

@@ -1,0 +1,82 @@
+import type { AgentServices } from '../../agent/agent.ts'
+import type { Tool } from '../../agent/tool.ts'
+import type { AgentType } from '../../config/agent-types.ts'
+import type { BindingConfig } from '../../config/delegation.ts'
+import { FanfoldError } from '../../errors.ts'
+import { delegationSettings } from '../../jobs/settings.ts'
+import { loadAgentTypes } from '../../script/agent-types.ts'
+import { passesFilter, type Scope } from '../../subagents/scope.ts'
+import { WORKSPACE_TOOL_NAMES } from '../workspace/tools.ts'
+import { bind, DEFAULT_BINDINGS } from './bindings.ts'
+import { childTools } from './children.ts'
+import type { ToolContext } from './context.ts'
+import { jobTools } from './jobs.ts'
+import { subagentTool } from './subagent.ts'
+import { workflowTool } from './workflow.ts'
+
+/** A filter may name the last two, but cannot remove them. */
+const FIXED_NAMES = [
+  ...WORKSPACE_TOOL_NAMES,
+  'workflow',
+  'job_output',
+  'job_list',
+  'job_kill',
+  'send_message',
+  'interrupt_agent',
+  'list_agents',
+  'report',
+  'structured_output',
+]
+
+/** Which delegation tools there are under one config. */
+export class Toolbox {
+  readonly #services: AgentServices
+  readonly #bindings: [name: string, config: BindingConfig][]
+  readonly #known: Set<string>
+  readonly #agentTypes = new Map<string, Map<string, AgentType>>()
+
+  constructor(services: AgentServices) {
+    const { tools } = delegationSettings(services.config)
+    const taken = FIXED_NAMES.find((name) => Object.hasOwn(tools, name))
+    if (taken) {
+      const message = `delegation.tools.${taken} in the config has the name of a built-in tool. Rename it.`
+      throw new FanfoldError('CONFIG_INVALID', message)
+    }
+    const defaults = new Map(Object.entries(DEFAULT_BINDINGS))
+    const all = Object.entries({ ...DEFAULT_BINDINGS, ...tools })
+    this.#services = services
+    this.#bindings = all.flatMap(([name, config]) =>
+      config ? [[name, { ...defaults.get(name), ...config }]] : [],
+    )
+    this.#known = new Set([...FIXED_NAMES, ...all.map(([name]) => name)])
+  }
+
+  checkFilter({ toolFilter: { allow = [], deny = [] } = {} }: Scope): void {
+    const unknown = [...allow, ...deny].find((name) => !this.#known.has(name))
+    if (unknown === undefined) return
+    const message = `There is no tool "${unknown}" to allow or deny. The tools are ${[...this.#known].join(', ')}.`
+    throw new FanfoldError('INVALID_ARGUMENT', message)
+  }
+
+  /** The delegation tools that pass the agent's filter. */
+  toolsFor(context: ToolContext, warn: (message: string) => void): Tool[] {
+    const { scope } = context.parent
+    const from = { subagents: context.subagents, agentTypes: () => this.#typesIn(scope.cwd, warn) }
+    const bound = this.#bindings.flatMap(([name, config]) => {
+      const binding = bind(name, config, scope, from)
+      if (typeof binding !== 'string') return subagentTool(context, binding)
+      warn(`The tool ${name} is left out, because there is no provider "${binding}".`)
+      return []
+    })
+    const tools = [workflowTool(context), ...bound, ...jobTools(context), ...childTools(context)]
+    return tools.filter(({ name }) => passesFilter(scope.toolFilter, name))
+  }
+
+  #typesIn(cwd: string, warn: (message: string) => void): Map<string, AgentType> {
+    const { config, env } = this.#services
+    let types = this.#agentTypes.get(cwd)
+    if (!types)
+      this.#agentTypes.set(cwd, (types = loadAgentTypes({ configured: config.agentTypes, cwd, env, warn })))
+    return types
+  }
+}
