@@ -88,6 +88,10 @@ export class SessionStore {
     return rows.map((row) => JSON.parse(row.entry) as TranscriptEntry)
   }
 
+  isEmpty(id: string): boolean {
+    return !this.#db.get('SELECT 1 FROM transcripts WHERE session_id = ? LIMIT 1', id)
+  }
+
   entry(id: string): SessionEntry | undefined {
     return this.#db.get<SessionEntry>(`${ENTRY} WHERE id = ?`, id)
   }

@@ -1,8 +1,10 @@
-// PENDING: the signatures are the contract; the owner of this file writes the bodies and deletes this line.
 import type { Command } from 'commander'
+import { chat } from '../parent/chat.ts'
+import { withParentFlags, type ParentFlags } from '../parent/flags.ts'
+import { withRuntime } from '../with-runtime.ts'
 
 export function define(command: Command): void {
-  command.action(() => {
-    throw new Error('pending')
-  })
+  withParentFlags(command)
+    .addHelpText('after', '\nEach line is a turn, and --timeout applies to each. Type /help in the chat.')
+    .action((flags: ParentFlags) => withRuntime(flags, (runtime) => chat(runtime, flags)))
 }
