@@ -20,7 +20,7 @@ export interface GuestOptions {
   /** What `Date` and `budget.spent()` give until the first result. */
   clock: number
   spent: number
-  /** `budget.total`. */
+  /** `budget.total`, until the first result. */
   budgetTokens: number | null
   /** The value of a result that was delivered earlier, for rebuilding the guest on another worker. */
   recall(id: number): Json
@@ -30,9 +30,10 @@ export interface GuestOptions {
 export interface Delivery {
   id: number
   value: Json
-  /** What `Date` and `budget.spent()` give until the next result. */
+  /** What `Date`, `budget.spent()` and `budget.total` give until the next result. */
   clock: number
   spent: number
+  budgetTokens: number | null
   /** From the call's identity. `Math.random` starts afresh from it and the seed, so no other result can shift its numbers. */
   salt: number
 }
@@ -41,8 +42,8 @@ export interface Delivery {
 export type Reply =
   /** Rejects the hook's promise with a fatal error, which combinators rethrow and scripts may catch. */
   | { type: 'refused'; id: number; code: ErrorCode; message: string }
-  /** The saved workflow to run inline, in the same guest. */
-  | { type: 'workflow'; id: number; name: string; program: Program }
+  /** The saved workflow to run inline, in the same guest, and the `args` that it sees. */
+  | { type: 'workflow'; id: number; name: string; program: Program; args?: Json }
 
 /** What the script did, in order. Shapes and sizes are checked before the engine sees them. */
 export type GuestMessage =

@@ -15,6 +15,11 @@ export const LOG_LIMIT: Fault = {
   message: `The script logged too much. A run may have ${formatCount(SIZE_LIMITS.logMessages)} messages and ${formatBytes(SIZE_LIMITS.logText)} of text from log(), console, phase() and dropped items. Log less, and return data as the result.`,
 }
 
+export const RESULT_TOO_LARGE: Fault = {
+  code: 'RESULT_TOO_LARGE',
+  message: `result is larger than ${formatBytes(SIZE_LIMITS.result)} as JSON. Pass less, such as a summary.`,
+}
+
 export function timedOut(ms: number): Fault {
   return {
     code: 'SCRIPT_TIMEOUT',

@@ -11,9 +11,10 @@ const MAX_CRASHES = 5
 /** A rebuild is sent in parts, so that a long run's results are never all in memory. */
 const REPLAY_PART = { inputs: 1000, text: 8 * 2 ** 20 }
 
-function toResult({ id, clock, spent, salt }: Omit<Stamp, 'type'>, value: Json): Result {
+function toResult({ id, clock, spent, budgetTokens, salt }: Stamp, value: Json): Result {
   const plain = typeof value === 'string' && value.isWellFormed()
-  return { type: 'result', id, clock, spent, salt, text: plain ? value : JSON.stringify(value), json: !plain }
+  const stamp = { id, clock, spent, budgetTokens, salt }
+  return { type: 'result', stamp, text: plain ? value : JSON.stringify(value), json: !plain }
 }
 
 /**
@@ -68,17 +69,7 @@ export class HostedGuest implements Guest, Tenant {
 
     const step = this.#step
     if (!step || !this.#place) return
-    for (const input of step.inputs) {
-      if (input.type !== 'result') this.#history.push(input)
-      else
-        this.#history.push({
-          type: 'result',
-          id: input.id,
-          clock: input.clock,
-          spent: input.spent,
-          salt: input.salt,
-        })
-    }
+    for (const input of step.inputs) this.#history.push(input.type === 'result' ? input.stamp : input)
     this.#place.known = this.#history.length
     this.#started = true
     this.rebuildMs += ms
@@ -132,7 +123,7 @@ export class HostedGuest implements Guest, Tenant {
     const inputs: Input[] = []
     let text = 0
     for (const entry of this.#history.slice(from, from + REPLAY_PART.inputs)) {
-      const input = entry.type === 'result' ? toResult(entry, this.#options.recall(entry.id)) : entry
+      const input = 'salt' in entry ? toResult(entry, this.#options.recall(entry.id)) : entry
       inputs.push(input)
       if (input.type === 'result' && (text += input.text.length) > REPLAY_PART.text) break
     }

@@ -1,5 +1,5 @@
 // What the host's thread and a worker agree on.
-import type { GuestOptions, Reply, StepOutput } from './contract.ts'
+import type { Delivery, GuestOptions, Reply, StepOutput } from './contract.ts'
 
 export interface WorkerFiles {
   wasm: string
@@ -25,15 +25,11 @@ export const STATUS = {
 export type Start = Omit<GuestOptions, 'args' | 'recall'> & { args: string | undefined }
 
 /** A delivery without its value. */
-export interface Stamp {
-  type: 'result'
-  id: number
-  clock: number
-  spent: number
-  salt: number
-}
+export type Stamp = Omit<Delivery, 'value'>
 
-export interface Result extends Stamp {
+export interface Result {
+  type: 'result'
+  stamp: Stamp
   text: string
   /** Whether `text` is JSON for the value, or the value itself. */
   json: boolean

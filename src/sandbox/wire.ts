@@ -11,8 +11,12 @@ export const KIND = {
   dropped: 5,
   value: 6,
   fault: 7,
+  resultText: 8,
 } as const
 export type Kind = (typeof KIND)[keyof typeof KIND]
+
+/** Stands in the result's JSON for the next `resultText`. JSON itself never has a bare NUL. */
+export const TEXT_MARK = '\0'
 
 /** As QuickJS counts: the column is in UTF-8 bytes. */
 export type Position = { file: string; line: number; column: number }

@@ -29,7 +29,15 @@ export function open(sandbox, body, { dialect, limits, ...options } = {}) {
 export const NOTHING = { replies: [], deliveries: [] }
 
 export function delivery(id, value, more = {}) {
-  return { id, value, clock: 1_700_000_000_000 + id * 1000, spent: id * 10, salt: id, ...more }
+  return {
+    id,
+    value,
+    clock: 1_700_000_000_000 + id * 1000,
+    spent: id * 10,
+    budgetTokens: null,
+    salt: id,
+    ...more,
+  }
 }
 
 /** A small engine. Agents echo their prompt, except that "refuse CODE" is refused. */
@@ -51,7 +59,7 @@ export async function run(
       const { type, id, prompt, ref } = message
       if (type === 'workflow') {
         const name = ref.name ?? ref.scriptPath
-        input.replies.push({ type, id, name, program: workflows[name] })
+        input.replies.push({ type, id, name, program: workflows[name], args: message.args })
       } else if (prompt?.startsWith('refuse ')) {
         input.replies.push({ type: 'refused', id, code: prompt.slice(7), message: 'Refused.' })
       } else if (type === 'agent') {

@@ -23,6 +23,8 @@ export interface Boundary {
   tooLarge: ErrorCode
   /** Whether an `undefined` is left out of an object, or is `null` in an array. Otherwise it is refused. */
   forgives(place: Place): boolean
+  /** Stands in for `JSON.stringify` on strings. */
+  quote(text: string): string
 }
 
 /** A value on the way down from the root. */
@@ -48,7 +50,7 @@ export function toJson(value: unknown, boundary: Boundary): string {
 
 function write(value: unknown, parent: Place | undefined, key: string | number, boundary: Boundary): string {
   const type = typeof value
-  if (type === 'string') return checkLength(stringify(checkLength(value as string, boundary)), boundary)
+  if (type === 'string') return checkLength(boundary.quote(value as string), boundary)
   if (value === null || type === 'boolean' || isFinite(value)) return `${value}`
 
   const place = { parent, key, value, depth: parent ? parent.depth + 1 : 1 }

@@ -15,32 +15,34 @@ type Dialect = Program['dialect']
 const { now } = Date
 let startedAt = 0
 let spent = 0
+let total: number | undefined
 let maxItems = 0
 
 watchErrors()
 Math.random = random
 Object.assign(globalThis, {
   console: guestConsole,
-  performance: { now: () => now() - startedAt, timeOrigin: 0 },
+  performance: {
+    now: () => now() - startedAt,
+    get timeOrigin() {
+      return startedAt
+    },
+  },
+  budget: Object.freeze({
+    get total() {
+      return total ?? null
+    },
+    spent: () => spent,
+    remaining: () => (total === undefined ? Infinity : total > spent ? total - spent : 0),
+  }),
 })
 
-export function configure(
-  seed: string,
-  itemCap: number,
-  total: number | undefined,
-  spentSoFar: number,
-): void {
+export function configure(seed: string, itemCap: number, spentSoFar: number, budget?: number): void {
   setSeed(seed)
   maxItems = itemCap
   spent = spentSoFar
   startedAt = now()
-  Object.assign(performance, { timeOrigin: startedAt })
-  const budget = Object.freeze({
-    total: total ?? null,
-    spent: () => spent,
-    remaining: () => (total === undefined ? Infinity : total > spent ? total - spent : 0),
-  })
-  Object.assign(globalThis, { budget })
+  total = budget
 }
 
 /** Comes before a program is compiled, so that a syntax error has its position too. */
@@ -52,7 +54,7 @@ export async function start(wrapped: Wrapped, dialect: Dialect, args: string | u
   try {
     const hooks = createHooks({ dialect, maxItems, args, phase: undefined, nested: false })
     Object.assign(globalThis, hooks)
-    send(KIND.value, resultJson(await wrapped(hooks)(), dialect, 'result'))
+    send(KIND.value, resultJson(await wrapped(hooks)(), dialect))
   } catch (thrown) {
     fail(thrown, fatalCode(thrown) ?? 'SCRIPT_ERROR')
   }
@@ -63,19 +65,28 @@ export async function startNested(
   dialect: Dialect,
   id: number,
   name: string,
+  args?: string,
 ): Promise<void> {
   const request = take(id)
   if (!request) return
   try {
-    const hooks = createHooks({ dialect, maxItems, args: request.args, phase: request.phase, nested: true })
-    request.resolve(parse(resultJson(await wrapped(hooks)(), dialect, `(result of ${name})`)))
+    const hooks = createHooks({ dialect, maxItems, args, phase: request.phase, nested: true })
+    request.resolve(parse(resultJson(await wrapped(hooks)(), dialect, name)))
   } catch (thrown) {
     request.reject(thrown)
   }
 }
 
-export function deliver(id: number, text: string, json: number, spentSoFar: number, salt: number): void {
+export function deliver(
+  id: number,
+  text: string,
+  json: number,
+  spentSoFar: number,
+  budget: number | undefined,
+  salt: number,
+): void {
   spent = spentSoFar
+  total = budget
   setSalt(salt)
   take(id)?.resolve(json ? parse(text) : text)
 }

@@ -1,9 +1,9 @@
 import { SIZE_LIMITS } from '../../limits.ts'
 import type { Program } from '../contract.ts'
-import { KIND } from '../wire.ts'
+import { KIND, TEXT_MARK } from '../wire.ts'
 import { createCombinators } from './combinators.ts'
 import { fatal, kindOf } from './errors.ts'
-import { parse } from './intrinsics.ts'
+import { parse, stringify } from './intrinsics.ts'
 import { pathOf, toJson } from './json.ts'
 import { requestAgent, requestWorkflow } from './requests.ts'
 import { send } from './send.ts'
@@ -59,12 +59,20 @@ async function refuseWorkflow(): Promise<never> {
 
 const MAX_PATHS_IN_WARNING = 5
 
-/** The JSON text of what a program returned. */
-export function resultJson(value: unknown, dialect: Program['dialect'], name: string): string {
+/** The worker quotes long text many times faster than QuickJS. */
+function quoteOutside(text: string): string {
+  if (text.length < 200) return stringify(text)
+  send(KIND.resultText, text)
+  return TEXT_MARK
+}
+
+/** The JSON text of what a program returned. A nested one has a name, and its result stays in the VM. */
+export function resultJson(value: unknown, dialect: Program['dialect'], nested?: string): string {
   let paths = ''
   let count = 0
   const json = toJson(value ?? null, {
-    name,
+    name: nested === undefined ? 'result' : `(result of ${nested})`,
+    quote: nested === undefined ? quoteOutside : stringify,
     maxLength: SIZE_LIMITS.result,
     invalid: 'RESULT_UNSERIALIZABLE',
     tooLarge: 'RESULT_TOO_LARGE',

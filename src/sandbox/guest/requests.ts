@@ -2,7 +2,7 @@ import { SIZE_LIMITS } from '../../limits.ts'
 import { formatBytes } from '../../text.ts'
 import { KIND, MAX_OPTIONS } from '../wire.ts'
 import { fatal, kindOf, type Trace, trace } from './errors.ts'
-import { isArray, isObject, NativePromise, pinned, stringify } from './intrinsics.ts'
+import { isArray, isObject, keys, NativePromise, pinned, stringify } from './intrinsics.ts'
 import { type Boundary, type Place, toJson } from './json.ts'
 import { send } from './send.ts'
 
@@ -11,8 +11,7 @@ interface Request {
   resolve(value: unknown): void
   reject(reason: unknown): void
   from?: Trace
-  /** What a nested workflow starts with. */
-  args?: string
+  /** The phase that a nested workflow starts in. */
   phase?: string
 }
 
@@ -22,14 +21,23 @@ const waiting = pinned(new Map<number, Request>())
 const INPUT = {
   invalid: 'INVALID_ARGUMENT',
   tooLarge: 'INPUT_TOO_LARGE',
+  quote: stringify,
   forgives: (place: Place) => typeof place.key === 'string',
 } as const
 const OPTIONS: Boundary = { ...INPUT, name: 'agent() options', maxLength: MAX_OPTIONS }
 const ARGS: Boundary = { ...INPUT, name: 'workflow() args', maxLength: SIZE_LIMITS.args }
 
-/** Noting where a call was made costs as much as the call, so a long run does it only for calls that can be misspelt. */
-const ALWAYS_TRACED = 32
+/** Noting where a call was made costs as much as the call, so a long run does it only for options that are new. */
+const ALWAYS_TRACED = 64
+const optionNames = pinned(new Set<string>())
 let calls = 0
+
+function hasNewName(options: object): boolean {
+  const known = optionNames.size
+  const names = keys(options)
+  for (let i = 0; i < names.length; i++) optionNames.add(names[i] as string)
+  return optionNames.size > known
+}
 
 export function take(id: number): Request | undefined {
   const request = waiting.get(id)
@@ -62,7 +70,7 @@ export function requestAgent(prompt: unknown, options: unknown, phase: string | 
       }
       details += `${details && ','}"options":${toJson(options, OPTIONS)}`
     }
-    if (++calls <= ALWAYS_TRACED || options) request.from = trace()
+    if ((options && hasNewName(options)) || ++calls <= ALWAYS_TRACED) request.from = trace()
     waiting.set(send(KIND.agent, prompt, details && `{${details}}`), request)
   } catch (error) {
     request.reject(error)
@@ -81,10 +89,9 @@ export function requestWorkflow(ref: unknown, args: unknown, phase: string | und
         `workflow() takes a saved workflow's name or { scriptPath }, but got ${kindOf(ref)}.`,
       )
     }
-    request.args = args === undefined ? undefined : toJson(args, ARGS)
     request.phase = phase
     request.from = trace()
-    const details = `{"by":"${by}"${request.args === undefined ? '' : `,"args":${request.args}`}}`
+    const details = `{"by":"${by}"${args === undefined ? '' : `,"args":${toJson(args, ARGS)}`}}`
     waiting.set(send(KIND.workflow, text, details), request)
   } catch (error) {
     request.reject(error)

@@ -3,8 +3,8 @@ import { isRecord, type Json, type JsonObject } from '../../json.ts'
 import { SIZE_LIMITS } from '../../limits.ts'
 import { clip } from '../../text.ts'
 import type { GuestMessage, Program, StepOutput } from '../contract.ts'
-import { LOG_LIMIT, outOfMemory, sandboxFailed } from '../faults.ts'
-import { KIND, MAX_OPTIONS } from '../wire.ts'
+import { LOG_LIMIT, outOfMemory, RESULT_TOO_LARGE, sandboxFailed } from '../faults.ts'
+import { KIND, MAX_OPTIONS, TEXT_MARK } from '../wire.ts'
 import { formatPosition } from './position.ts'
 
 /** What a request costs the host beyond its text. */
@@ -63,6 +63,8 @@ export class Outbox {
   readonly #requests = new Map<number, number>()
   readonly #workflows = new Set<number>()
   #messages: GuestMessage[] = []
+  readonly #resultTexts: string[] = []
+  #resultLength = 0
   #lastId = 0
   #requestBytes = 0
   #logMessages = 0
@@ -84,21 +86,9 @@ export class Outbox {
   accept(kind: number, text: string, json: string): number {
     if (kind === KIND.agent) return this.#agent(text, json)
     if (kind === KIND.workflow) return this.#workflow(text, json)
-    if (kind === KIND.value) {
-      this.end ??= { value: parseJson(text, SIZE_LIMITS.result, SIZE_LIMITS.depth) }
-      return 0
-    }
-
-    const { at, code, label } = parseDetails(json, MAX_OPTIONS)
-    const message = formatPosition(at, this.programs) + text
-    if (kind === KIND.fault) this.#fail(code, message)
-    else if (kind === KIND.phase) this.#narrate({ type: 'phase', title: text }, text)
-    else if (kind === KIND.log) this.#narrate({ type: 'log', message }, text)
-    else if (kind === KIND.warning) this.#narrate({ type: 'warning', message }, text)
-    else {
-      check(kind === KIND.dropped && typeof label === 'string')
-      this.#narrate({ type: 'dropped', label: clip(label, 200), reason: message }, text)
-    }
+    if (kind === KIND.resultText) this.#resultTexts.push(this.#countResult(JSON.stringify(text)))
+    else if (kind === KIND.value) this.#return(text)
+    else this.#tell(kind, text, json)
     return 0
   }
 
@@ -152,6 +142,31 @@ export class Outbox {
     if (this.#requestBytes > this.#memoryMb * 2 ** 20) halt(outOfMemory(this.#memoryMb))
     this.#requests.set(++this.#lastId, length + REQUEST_OVERHEAD)
     return this.#lastId
+  }
+
+  #countResult(json: string): string {
+    this.#resultLength += json.length
+    if (this.#resultLength > SIZE_LIMITS.result) halt(RESULT_TOO_LARGE)
+    return json
+  }
+
+  #return(outline: string): void {
+    let next = 0
+    const json = this.#countResult(outline).replaceAll(TEXT_MARK, () => this.#resultTexts[next++] ?? '')
+    this.end ??= { value: parseJson(json, SIZE_LIMITS.result, SIZE_LIMITS.depth) }
+  }
+
+  #tell(kind: number, text: string, json: string): void {
+    const { at, code, label } = parseDetails(json, MAX_OPTIONS)
+    const message = formatPosition(at, this.programs) + text
+    if (kind === KIND.fault) this.#fail(code, message)
+    else if (kind === KIND.phase) this.#narrate({ type: 'phase', title: text }, text)
+    else if (kind === KIND.log) this.#narrate({ type: 'log', message }, text)
+    else if (kind === KIND.warning) this.#narrate({ type: 'warning', message }, text)
+    else {
+      check(kind === KIND.dropped && typeof label === 'string')
+      this.#narrate({ type: 'dropped', label: clip(label, 200), reason: message }, text)
+    }
   }
 
   #narrate(message: GuestMessage, text: string): void {

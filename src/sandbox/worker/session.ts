@@ -94,7 +94,7 @@ export class Session implements VmHost {
 
   #begin({ program, args, seed, limits, budgetTokens, spent }: Start): void {
     this.#start = undefined
-    this.#vm.call('configure', seed, limits.maxItemsPerCall, budgetTokens ?? undefined, spent)
+    this.#vm.call('configure', seed, limits.maxItemsPerCall, spent, budgetTokens ?? undefined)
     const wrapped = this.#compile(program)
     if (wrapped) this.#vm.call('start', wrapped, program.dialect, args)
     this.#drain()
@@ -107,7 +107,15 @@ export class Session implements VmHost {
       this.#vm.call('refuse', reply.id, reply.code, reply.message)
     } else {
       const wrapped = this.#compile(reply.program)
-      if (wrapped) this.#vm.call('startNested', wrapped, reply.program.dialect, reply.id, reply.name)
+      if (wrapped)
+        this.#vm.call(
+          'startNested',
+          wrapped,
+          reply.program.dialect,
+          reply.id,
+          reply.name,
+          JSON.stringify(reply.args),
+        )
     }
     this.#drain()
   }
@@ -128,9 +136,11 @@ export class Session implements VmHost {
       this.#usedMs = 0
       this.#stopwatch.lap()
       Atomics.add(this.#status, STATUS.slice, 1)
-      this.#clock = result.clock
-      this.#outbox.answered(result.id)
-      this.#vm.call('deliver', result.id, result.text, Number(result.json), result.spent, result.salt)
+      const { id, clock, spent, budgetTokens, salt } = result.stamp
+      this.#clock = clock
+      this.#outbox.answered(id)
+      this.#vm.makeRoom()
+      this.#vm.call('deliver', id, result.text, Number(result.json), spent, budgetTokens ?? undefined, salt)
       this.#drain()
     }
   }

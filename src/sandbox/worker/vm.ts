@@ -39,7 +39,10 @@ export interface VmHost {
 export class VmFull extends Error {}
 
 const PAGE = 65_536
-const MAX_ARGUMENTS = 5
+const MAX_ARGUMENTS = 6
+/** The part of the memory limit up to which the heap grows ahead of need. */
+const GROW_AHEAD_SHARE = 0.5
+const MAX_GROWTH = 32 * 2 ** 20
 const WASI_UNSUPPORTED = 52
 
 export function loadImage(files: WorkerFiles): Image {
@@ -53,7 +56,9 @@ export class Vm {
   readonly #scratch: number
   /** The reasons of rejected promises that have no handler yet, by the promise's address. */
   readonly #unhandled = new Map<number, { promise: number; reason: number }>()
+  readonly #maxBytes: number
   #view = Buffer.alloc(0)
+  #roomyBytes: number
 
   constructor({ module, heap }: Image, host: VmHost, maxBytes: number) {
     this.#host = host
@@ -63,11 +68,25 @@ export class Vm {
     this.#memory.set(heap, LAYOUT.heapStart)
     this.#scratch = this.#qjs.wasm_malloc(4 * MAX_ARGUMENTS)
     this.#qjs.qjs_set_memory_limit(maxBytes)
+    this.#maxBytes = maxBytes
+    this.#roomyBytes = this.bytes + 4 * PAGE
   }
 
   /** WebAssembly memory never shrinks, so this is the most that the heap has ever needed. */
   get bytes(): number {
     return this.#memory.length - LAYOUT.heapStart
+  }
+
+  /**
+   * The VM's allocator grows its memory 64 KB at a time, and V8 collects garbage every few times that it does.
+   * So once the heap is seen to grow, this grows it in one large piece. Pages cost nothing until they are used.
+   */
+  makeRoom(): void {
+    const { bytes } = this
+    if (bytes <= this.#roomyBytes) return
+    const growth = Math.min(2 * bytes, MAX_GROWTH, this.#maxBytes * GROW_AHEAD_SHARE - bytes)
+    if (growth > 0) this.#qjs.wasm_free(this.#qjs.wasm_malloc(growth))
+    this.#roomyBytes = this.bytes
   }
 
   /** Calls a function of the prelude, and frees the handles that it is given. Strings must be well formed. */
@@ -148,6 +167,7 @@ export class Vm {
   }
 
   #emit(argv: number): number {
+    this.makeRoom()
     const qjs = this.#qjs
     const argument = (index: number) => this.#memory.readInt32LE(argv + 4 * index)
     const text = this.#readString(argument(1))
@@ -175,7 +195,11 @@ export class Vm {
       env: {
         host_call: (_name: number, _length: number, _self: number, _count: number, argv: number) =>
           this.#emit(argv),
-        host_interrupt: () => this.#host.poll(),
+        host_interrupt: () => {
+          this.#host.poll()
+          this.makeRoom()
+          return 0
+        },
         host_promise_rejection: this.#trackRejection.bind(this),
         host_get_timezone_offset: () => 0,
         host_module_normalize: () => 0,
