@@ -1,11 +1,19 @@
-// PENDING: the signatures are the contract; the owner of this file writes the bodies and deletes this line.
 import type { Config } from '../config/schema.ts'
 import type { Env } from '../config/settings.ts'
+import type { JsonObject } from '../json.ts'
+import { type Model, openModel } from '../models/model.ts'
+import { resolveRoute } from '../models/route.ts'
+import { VERSION } from '../package.ts'
 import type { SessionRecord } from '../store/sessions.ts'
 import type { Store } from '../store/store.ts'
+import type { TranscriptEntry } from '../store/transcript.ts'
 import type { Progress, SubagentResult } from '../subagents/provider.ts'
 import type { Scope } from '../subagents/scope.ts'
+import { readInstructions } from './instructions.ts'
+import { AgentLoop } from './loop.ts'
+import { StructuredOutput } from './structured.ts'
 import type { Equipment } from './tool.ts'
+import { seedFrom, Transcript } from './transcript.ts'
 
 export interface AgentServices {
   store: Store
@@ -41,11 +49,59 @@ export interface Agent {
    * and the notices. Failure is a result; only a broken store rejects. The transcript is always left balanced.
    */
   turn(input: string | undefined, options: TurnOptions): Promise<SubagentResult>
-  /** A turn, and then one more for as long as `equipment.nextWake()` asks. Gives the last one's result. */
+  /**
+   * A turn, and then one more for as long as `equipment.nextWake()` asks. An abort, a fatal cause or a structured
+   * answer ends it early. Gives the last turn's result, with the usage of all.
+   */
   untilIdle(input: string | undefined, options: TurnOptions): Promise<SubagentResult>
 }
 
 /** Rejects with `NO_MODEL`, `PRICE_UNKNOWN`, or `PERMISSION_DENIED` for a vendor that the operator did not choose. */
-export async function openAgent(_spec: AgentSpec, _services: AgentServices): Promise<Agent> {
-  throw new Error('pending')
+export async function openAgent(spec: AgentSpec, services: AgentServices): Promise<Agent> {
+  const { scope, outputSchema } = spec
+  const output = outputSchema && new StructuredOutput(outputSchema)
+  const { model, notice } = await modelFor(scope, services)
+  const instructions = await readInstructions(scope.cwd)
+  const entries = loadOrCreate(spec, model.route.name, services.store)
+  const transcript = new Transcript(services.store.sessions, scope.id, entries)
+  return new AgentLoop({ spec, model, transcript, instructions, output, notice })
+}
+
+/** The model of an agent in this scope. It rejects as `openAgent` does, and sends nothing. */
+export async function modelFor(
+  scope: Scope,
+  { config, env }: AgentServices,
+): Promise<{ model: Model; notice?: string }> {
+  const route = resolveRoute(scope, config, env)
+  const model = await openModel(route, config)
+  if (!model.isPriced) scope.ledger.refuseUnpriced(route.name)
+  return { model, notice: route.notice }
+}
+
+function loadOrCreate(spec: AgentSpec, model: string, { db, sessions }: Store): TranscriptEntry[] {
+  const { scope, session, seed, persona } = spec
+  const { id, runId, cwd, grants, depth, maxDepth, toolFilter, agentOptions, settings } = scope
+  if (sessions.get(id)) return sessions.transcript(id)
+  const entries = seed ? seedFrom(sessions.transcript(seed.from), seed.mode) : []
+  const descriptor: object = {
+    provider: seed?.mode === 'fork' ? 'fork' : 'spawn',
+    model,
+    agentOptions,
+    grants,
+    depth,
+    maxDepth,
+    limits: settings.limits,
+    budget: settings.budget,
+    versions: { fanfold: VERSION, node: process.versions.node },
+    persona,
+    toolFilter,
+    seed: entries.length > 0 ? seed : undefined,
+    ...session.descriptor,
+  }
+  const record = { ...session, id, runId, workspace: cwd, createdAt: Date.now() }
+  db.transaction(() => {
+    sessions.create({ ...record, descriptor: descriptor as JsonObject })
+    sessions.append(id, entries)
+  })
+  return entries
 }

@@ -27,6 +27,8 @@ export interface Tool {
   description: string
   inputSchema: JsonObject
   effect: ToolEffect
+  /** Its calls may run beside others although its effect is `write`, as delegations do. */
+  concurrent?: boolean
   /** One short line about a call, such as its path, for progress views. */
   describe?(input: Json): string | undefined
   /** Checks its own input. Bad input and refusals resolve as `isError`; it rejects only when aborted. */

@@ -1,6 +1,49 @@
 import { z } from 'zod'
 
+const count = z.int().positive()
+const milliseconds = count.max(2 ** 31 - 1)
+const dollars = z.number().nonnegative()
+
+const vendor = z
+  .strictObject({
+    baseUrl: z.url({ protocol: /^https?$/ }),
+    /** The name of the variable that holds the key, never the key. */
+    apiKeyEnv: z.string().regex(/^[A-Za-z_]\w*$/, 'Give the name of the variable that holds the key.'),
+    protocol: z.enum(['chat', 'responses', 'anthropic', 'deepseek']),
+  })
+  .partial()
+
+const model = z
+  .strictObject({
+    /** Dollars per million tokens. Cached input costs as much as other input unless it has its own price. */
+    price: z.strictObject({
+      input: dollars,
+      output: dollars,
+      cacheRead: dollars.optional(),
+      cacheWrite: dollars.optional(),
+    }),
+    contextTokens: count,
+    /** The most output of one request. */
+    maxTokens: count,
+  })
+  .partial()
+
 export const modelsConfig = {
   /** Maps a name that scripts use, such as `sonnet`, to `VENDOR/ID`. */
   aliases: z.record(z.string(), z.string().min(1)),
+  vendors: z.record(z.string().regex(/^[^/]+$/), vendor),
+  /** By `VENDOR/ID`, or by the bare id that goes with a base URL. */
+  models: z.record(z.string(), model),
+  /** How long a model server may send nothing before the request is made again. */
+  stallMs: milliseconds,
+  retry: z
+    .strictObject({
+      /** Of one request, for faults other than a rate limit. */
+      attempts: count,
+      /** The first delay, which then doubles. */
+      delayMs: milliseconds,
+      /** How long a rate limit may let nothing through. */
+      rateLimitMs: milliseconds,
+    })
+    .partial(),
 }

@@ -1,5 +1,5 @@
-// PENDING: the signatures are the contract; the owner of this file writes the bodies and deletes this line.
 import type { Config } from '../config/schema.ts'
+import { entryOf, splitModel } from './vendors.ts'
 
 export interface TokenCounts {
   /** All input, cached or not. */
@@ -9,10 +9,42 @@ export interface TokenCounts {
   cacheWriteTokens?: number
 }
 
+export type Pricer = (tokens: TokenCounts) => number
+
 /** The pricing function of `VENDOR/ID`, in dollars, or `undefined` if its price is unknown. */
-export async function pricerFor(
-  _model: string,
-  _config: Config,
-): Promise<((tokens: TokenCounts) => number) | undefined> {
-  throw new Error('pending')
+export async function pricerFor(model: string, config: Config): Promise<Pricer | undefined> {
+  const price = entryOf(config.models, model)?.price
+  if (!price) return (await lookUp(model))?.pricer
+  const { input, output, cacheRead = input, cacheWrite = input } = price
+  return ({ inputTokens, outputTokens, cacheReadTokens = 0, cacheWriteTokens = 0 }) => {
+    const uncached = Math.max(0, inputTokens - cacheReadTokens - cacheWriteTokens)
+    const cached = cacheReadTokens * cacheRead + cacheWriteTokens * cacheWrite
+    return (uncached * input + cached + outputTokens * output) / 1e6
+  }
+}
+
+export async function contextTokensOf(model: string, config: Config): Promise<number | undefined> {
+  return entryOf(config.models, model)?.contextTokens ?? (await lookUp(model))?.contextTokens
+}
+
+async function lookUp(name: string): Promise<{ pricer?: Pricer; contextTokens?: number } | undefined> {
+  const { vendor, id } = splitModel(name)
+  if (vendor === undefined) return undefined
+  const { calcPrice } = await import('@pydantic/genai-prices')
+  const found = calcPrice({ input_tokens: 1, output_tokens: 1 }, id, { providerId: vendor })
+  // The table matches vendors loosely, and "my-openai-proxy" need not charge what OpenAI does.
+  if (found?.provider.id !== vendor) return undefined
+  const { model } = found
+  const provider = { ...found.provider, models: [model] }
+  const pricer: Pricer = ({ inputTokens, outputTokens, cacheReadTokens = 0, cacheWriteTokens = 0 }) => {
+    const usage = {
+      input_tokens: Math.max(inputTokens, cacheReadTokens + cacheWriteTokens),
+      output_tokens: outputTokens,
+      cache_read_tokens: cacheReadTokens,
+      cache_write_tokens: cacheWriteTokens,
+    }
+    return (calcPrice(usage, id, { provider }) ?? found).total_price
+  }
+  const isPriced = found.total_price > 0 || id.endsWith(':free')
+  return { pricer: isPriced ? pricer : undefined, contextTokens: model.context_window }
 }

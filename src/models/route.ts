@@ -1,12 +1,125 @@
-// PENDING: the signatures are the contract; the owner of this file writes the bodies and deletes this line.
 import type { Config } from '../config/schema.ts'
 import type { Env, Settings } from '../config/settings.ts'
+import { FanfoldError } from '../errors.ts'
+import type { AgentOptions, Scope } from '../subagents/scope.ts'
+import { type Endpoint, endpointOf } from './endpoint.ts'
+import { entryOf, joinModel, type ModelName, splitModel, vendorsOf } from './vendors.ts'
+
+export interface Route {
+  /** `VENDOR/ID`, or the bare id that goes with a base URL. */
+  name: string
+  id: string
+  endpoint: Endpoint
+  /** For the operator, if this is not the model that was asked for. */
+  notice?: string
+}
+
+/** Claude Code's names, which scripts use whatever their vendor. */
+const STANDARD_ALIASES = ['haiku', 'sonnet', 'opus', 'fable']
+
+const WAYS_TO_SET_A_MODEL = `Do one of these:
+  Set a key:           ANTHROPIC_API_KEY, OPENAI_API_KEY, DEEPSEEK_API_KEY or OPENROUTER_API_KEY
+  Use Ollama:          --model ollama/qwen3
+  Use another server:  --base-url http://localhost:8000/v1 --model ID
+  Use a coding agent:  --provider codex, or --provider claude-code
+  Call no model:       --dry-run
+To keep a choice, put "model" or "provider" in the config file.`
 
 /** The model that in-process children use when a call names none, as `VENDOR/ID`. It loads no model library. */
 export function defaultModel(
-  _settings: Pick<Settings, 'model' | 'baseUrl'>,
-  _config: Config,
-  _env: Env,
+  settings: Pick<Settings, 'model' | 'baseUrl'>,
+  config: Config,
+  env: Env,
 ): string | undefined {
-  throw new Error('pending')
+  if (settings.model !== undefined) return entryOf(config.aliases, settings.model) ?? settings.model
+  // A key must not choose the model here: it would be sent to a server that is not its vendor's.
+  if (settings.baseUrl !== undefined) return undefined
+  for (const [vendor, { apiKeyEnv, defaultModel: id }] of vendorsOf(config)) {
+    if (id && apiKeyEnv && env[apiKeyEnv]?.trim()) return joinModel({ vendor, id })
+  }
+  return undefined
+}
+
+/** Where the requests of an agent in this scope go. Throws `NO_MODEL` or `PERMISSION_DENIED`. */
+export function resolveRoute({ settings, agentOptions }: Scope, config: Config, env: Env): Route {
+  const own = runModel(settings, config, env)
+  const { model, notice } = withoutAlias(agentOptions, config)
+  const wanted = model === undefined && agentOptions.provider === undefined ? own : choose(model)
+  if (!wanted?.id) throw noModel(settings, config)
+  const isOwnVendor = own !== undefined && wanted.vendor === own.vendor
+  if (!isOwnVendor) refuseUnchosen(wanted, config)
+  const name = joinModel(wanted)
+  return {
+    name,
+    id: wanted.id,
+    endpoint: endpointOf(wanted.vendor, isOwnVendor ? settings.baseUrl : undefined, config, env),
+    notice: notice?.(name),
+  }
+
+  function choose(asked: string | undefined): ModelName | undefined {
+    const vendors = vendorsOf(config)
+    const { provider } = agentOptions
+    if (asked === undefined) {
+      if (provider === own?.vendor) return own
+      const id = vendors.get(provider ?? '')?.defaultModel
+      if (id) return { vendor: provider, id }
+      throw new FanfoldError('NO_MODEL', `The vendor "${provider}" has no default model. Give \`model\` too.`)
+    }
+    const named = splitModel(asked)
+    const isAliased = asked !== agentOptions.model
+    if (provider !== undefined && provider !== named.vendor && !isAliased)
+      return { vendor: provider, id: asked }
+    if (vendors.has(named.vendor ?? '')) return named
+    return own && { vendor: own.vendor, id: asked }
+  }
+}
+
+function runModel(settings: Settings, config: Config, env: Env): ModelName | undefined {
+  const name = defaultModel(settings, config, env)
+  if (name === undefined) return undefined
+  const named = splitModel(name)
+  if (vendorsOf(config).has(named.vendor ?? '')) return named
+  if (settings.baseUrl !== undefined) return { id: name }
+  // Under another provider the name is that provider's, and says nothing about in-process children.
+  if (settings.provider === 'spawn' || settings.provider === 'fork') return undefined
+  return runModel({ ...settings, model: undefined }, config, env)
+}
+
+function withoutAlias(
+  { model }: AgentOptions,
+  config: Config,
+): { model?: string; notice?: (used: string) => string } {
+  if (model === undefined || model === 'inherit') return {}
+  const mapped = entryOf(config.aliases, model)
+  if (mapped !== undefined || !STANDARD_ALIASES.includes(model)) return { model: mapped ?? model }
+  return {
+    notice: (used) =>
+      `Model aliases that the config does not map (${STANDARD_ALIASES.filter((alias) => !entryOf(config.aliases, alias)).join(', ')}) use ${used}. Map them under "aliases" in the config file.`,
+  }
+}
+
+/** A key in the environment is no consent: a script could send the workspace to any vendor that has one. */
+function refuseUnchosen({ vendor = '' }: ModelName, config: Config): void {
+  const models = [
+    config.model,
+    ...Object.keys(config.models ?? {}),
+    ...Object.values(config.aliases ?? {}),
+    ...Object.values(config.agentTypes ?? {}).map((type) => type.model),
+  ]
+  if (entryOf(config.vendors, vendor) || models.some((name) => name?.startsWith(`${vendor}/`))) return
+  throw new FanfoldError(
+    'PERMISSION_DENIED',
+    `An agent asked for the vendor "${vendor}", which was not chosen for this run. To allow it, name it under "vendors" in the config file.`,
+  )
+}
+
+function noModel({ model, baseUrl }: Settings, config: Config): FanfoldError {
+  const vendors = [...vendorsOf(config).keys()].join(', ')
+  const problem =
+    model !== undefined
+      ? `The model "${model}" is not VENDOR/ID with one of these vendors: ${vendors}. Write it so, as in anthropic/claude-sonnet-5-5, or add --base-url for an OpenAI-compatible server.`
+      : baseUrl !== undefined
+        ? 'A base URL is set, but no model. Add --model ID, with the id that the server knows.'
+        : `No model is set. ${WAYS_TO_SET_A_MODEL}`
+  return new FanfoldError('NO_MODEL', problem)
 }

@@ -1,9 +1,20 @@
-// PENDING: the signatures are the contract; the owner of this file writes the bodies and deletes this line.
 import type { AgentServices } from '../../agent/agent.ts'
 import type { Equip } from '../../agent/tool.ts'
 import type { SubagentProvider } from '../../subagents/provider.ts'
 
 /** `spawn` and `fork`. This file stays light: the agent loop loads on first use. */
-export function inProcessProviders(_services: AgentServices & { equip: Equip }): SubagentProvider[] {
-  return []
+export function inProcessProviders(services: AgentServices & { equip: Equip }): SubagentProvider[] {
+  let loading: Promise<typeof import('./child.ts')> | undefined
+  const load = () => (loading ??= import('./child.ts'))
+  return (['spawn', 'fork'] as const).map((name) => ({
+    name,
+    capabilities: { outputSchema: true, depthLimit: true, toolFilter: true, persona: true },
+    inheritsParentContext: name === 'fork',
+    inProcess: true,
+    metersRequests: true,
+    reportsWrites: true,
+    continuesChildren: true,
+    prepare: async (scope) => (await load()).prepare(scope, services),
+    start: async (request) => (await load()).startChild(name, request, services),
+  }))
 }

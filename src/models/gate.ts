@@ -1,0 +1,191 @@
+import type { Endpoint } from './endpoint.ts'
+import { Pace } from './pace.ts'
+
+/** Requests in flight before a server has admitted any: all that a dead key or a first rate limit gets. */
+const FIRST_LIMIT = 32
+
+/** Refusals come at once, so a request that has had none for this long is taken as admitted. */
+const ADMITTED_AFTER_MS = 2000
+
+/** What was learned about a server is forgotten once it has been left alone this long. */
+const FORGET_AFTER_MS = 120_000
+
+export interface Entrant {
+  /** From `Gate.ticket`. A retry keeps its place in the queue. */
+  ticket: number
+  model: string
+  delayMs: number
+  signal: AbortSignal
+  /** The entrant waits because the server has refused requests, for `ms` if that is known. */
+  onThrottled(ms: number | undefined): void
+}
+
+/** One request's leave to be in flight. */
+export interface Pass {
+  /** The server began to answer. */
+  admitted(): void
+  /** The server asked for fewer requests. Nobody sends for `retryAfterMs`, or for a delay that doubles from `delayMs`. */
+  refused(retryAfterMs: number | undefined, delayMs: number): void
+  /** The server is short of capacity. */
+  overloaded(): void
+  leave(): void
+}
+
+interface Waiter extends Entrant {
+  notBefore: number
+  isTold: boolean
+  settle(outcome: Pass | Error): void
+}
+
+const gates = new Map<string, Gate>()
+
+/** Limits belong to a key on a server, so all runs in the process that use both share a gate. */
+export function gateFor({ baseUrl, apiKey }: Endpoint): Gate {
+  const key = `${baseUrl} ${apiKey}`
+  let gate = gates.get(key)
+  if (!gate) gates.set(key, (gate = new Gate()))
+  return gate
+}
+
+/** Decides when each request to one endpoint is sent. */
+export class Gate {
+  /** When a request was last answered in full, by `performance.now()`. */
+  answeredAt = -Infinity
+  #givenUp = 0
+  #tickets = 0
+  #queue: Waiter[] = []
+  #timer: NodeJS.Timeout | undefined
+  #pace = new Pace()
+  #inFlight = 0
+  #limit = FIRST_LIMIT
+  #pausedUntil = 0
+  /** Requests that were sent together are refused together, and count as one wave. */
+  #wave = 0
+  #wavesInARow = 0
+  #usedAt = 0
+
+  ticket(): number {
+    return this.#tickets++
+  }
+
+  answered(): void {
+    this.answeredAt = performance.now()
+    this.#givenUp = 0
+  }
+
+  /** Counts a request that ran out of attempts, and gives how many have since the last answer. */
+  gaveUp(): number {
+    return ++this.#givenUp
+  }
+
+  /** Rejects if the entrant's signal aborts, or with the error of `halt`. */
+  enter(entrant: Entrant): Promise<Pass> {
+    const { signal } = entrant
+    const now = performance.now()
+    if (this.#inFlight === 0 && this.#queue.length === 0 && now - this.#usedAt > FORGET_AFTER_MS)
+      this.#forget()
+    return new Promise((resolve, reject) => {
+      signal.throwIfAborted()
+      const onAbort = (): void => this.#dismiss((other) => other === waiter, new Error('Aborted.'))
+      const waiter: Waiter = {
+        ...entrant,
+        notBefore: now + entrant.delayMs,
+        isTold: entrant.delayMs > 0,
+        settle(outcome) {
+          signal.removeEventListener('abort', onAbort)
+          if (outcome instanceof Error) reject(outcome)
+          else resolve(outcome)
+        },
+      }
+      signal.addEventListener('abort', onAbort)
+      this.#queue.splice(this.#queue.findLastIndex(({ ticket }) => ticket < entrant.ticket) + 1, 0, waiter)
+      this.#advance()
+    })
+  }
+
+  /** Fails all who wait for `model`. Whoever comes later starts afresh, as a resume must. */
+  halt(model: string, error: Error): void {
+    this.#dismiss((waiter) => waiter.model === model, error)
+    this.#givenUp = 0
+    if (this.#queue.length === 0) this.#forget()
+  }
+
+  #forget(): void {
+    this.#pace = new Pace()
+    this.#limit = FIRST_LIMIT
+    this.#wave = this.#wavesInARow = 0
+  }
+
+  #dismiss(isChosen: (waiter: Waiter) => boolean, error: Error): void {
+    const chosen = this.#queue.filter(isChosen)
+    this.#queue = this.#queue.filter((waiter) => !isChosen(waiter))
+    for (const waiter of chosen) waiter.settle(error)
+    this.#advance()
+  }
+
+  #advance(): void {
+    clearTimeout(this.#timer)
+    while (this.#queue.length > 0 && this.#inFlight + 1 <= this.#limit) {
+      const now = performance.now()
+      const opensAt = Math.max(this.#pausedUntil, this.#pace.nextAt)
+      const index = opensAt > now ? -1 : this.#queue.findIndex(({ notBefore }) => notBefore <= now)
+      if (index < 0) {
+        const readyAt = this.#queue.reduce((least, { notBefore }) => Math.min(least, notBefore), Infinity)
+        this.#timer = setTimeout(() => this.#advance(), Math.ceil(Math.max(opensAt, readyAt) - now))
+        break
+      }
+      this.#queue.splice(index, 1)[0]?.settle(this.#issuePass(now))
+    }
+    if (this.#wave > 0) this.#tellWaiters()
+  }
+
+  #tellWaiters(): void {
+    const pauseMs = this.#pausedUntil - performance.now()
+    for (const waiter of this.#queue.filter(({ isTold }) => !isTold)) {
+      waiter.isTold = true
+      waiter.onThrottled(pauseMs > 0 ? pauseMs : undefined)
+    }
+  }
+
+  #issuePass(sentAt: number): Pass {
+    const wave = this.#wave
+    this.#inFlight++
+    this.#pace.sent(sentAt)
+    const widen = (): void => {
+      if (wave === this.#wave && this.#queue.length > 0 && this.#inFlight + 1 > this.#limit) this.#limit++
+      this.#advance()
+    }
+    const timer = setTimeout(widen, ADMITTED_AFTER_MS)
+    const narrow = (): boolean => {
+      if (wave !== this.#wave) return false
+      this.#wave++
+      this.#limit = Math.max(1, Math.floor(Math.min(this.#limit, this.#inFlight * 2) / 2))
+      return true
+    }
+    return {
+      admitted: () => {
+        clearTimeout(timer)
+        this.#wavesInARow = 0
+        widen()
+      },
+      refused: (retryAfterMs, delayMs) => {
+        const isNews = narrow()
+        this.#pace.refused(sentAt, isNews, retryAfterMs)
+        const ownDelay = isNews ? backoff(delayMs / 4, ++this.#wavesInARow) : 0
+        this.#pausedUntil = Math.max(this.#pausedUntil, performance.now() + (retryAfterMs || ownDelay))
+      },
+      overloaded: () => void narrow(),
+      leave: () => {
+        clearTimeout(timer)
+        this.#inFlight--
+        this.#usedAt = performance.now()
+        this.#advance()
+      },
+    }
+  }
+}
+
+/** The delay after the nth failure in a row. */
+export function backoff(firstMs: number, failures: number): number {
+  return firstMs * Math.min(2 ** (failures - 1), 64)
+}

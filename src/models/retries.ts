@@ -1,0 +1,110 @@
+import type { Config } from '../config/schema.ts'
+import { type ErrorCode, FanfoldError } from '../errors.ts'
+import { plural } from '../text.ts'
+import { describeFailure, RequestFailure } from './failure.ts'
+import { backoff, type Gate, type Pass } from './gate.ts'
+import type { Route } from './route.ts'
+
+const DEFAULTS = { attempts: 8, delayMs: 500, rateLimitMs: 120_000 }
+
+/** A server that has never answered is more likely mistyped or switched off than restarting. */
+const FIRST_CONTACT_ATTEMPTS = 3
+
+/** One prompt can break a server's answer every time. When this many do and none is answered, it is the server. */
+const FAILURES_OF_AN_OUTAGE = 5
+
+/** Decides what follows each failure of one request. */
+export class Retries {
+  readonly #route: Route
+  readonly #gate: Gate
+  readonly #settings: typeof DEFAULTS
+  #failures = 0
+  #firstFailedAt: number | undefined
+
+  constructor(route: Route, gate: Gate, settings: Config['retry']) {
+    this.#route = route
+    this.#gate = gate
+    this.#settings = { ...DEFAULTS, ...settings }
+  }
+
+  /**
+   * Gives this request's own delay before its next attempt. Throws a `FanfoldError` if other requests would fail
+   * alike, and a `RequestFailure` if only this one is lost.
+   */
+  after(failure: RequestFailure, pass: Pass): number {
+    const { name, endpoint } = this.#route
+    const { baseUrl, apiKey, apiKeyEnv } = endpoint
+    const said = describeFailure(failure, apiKey)
+    this.#firstFailedAt ??= performance.now()
+    switch (failure.kind) {
+      case 'auth': {
+        const remedy = apiKeyEnv
+          ? `Set ${apiKeyEnv} to a key that may use ${name}.`
+          : 'If it needs a key, add it under "vendors" in the config file, with "apiKeyEnv".'
+        throw this.#fatal('AUTH_FAILED', `${baseUrl} refused access (${said}). ${remedy}`)
+      }
+      case 'quota':
+        throw this.#fatal(
+          'QUOTA_EXHAUSTED',
+          `The quota for ${name} is spent (${said}). Add credit with the vendor, or choose another model with --model.`,
+        )
+      case 'unknown-model':
+        throw this.#fatal(
+          'MODEL_UNKNOWN',
+          `${baseUrl} does not know the model ${name} (${said}). Check the name in --model, the config or the script.`,
+        )
+      case 'wrong-url':
+        throw this.#fatal(
+          'MODEL_UNREACHABLE',
+          `${baseUrl} does not answer as a model server (${said}). Check the base URL, and that the server speaks the "${endpoint.protocol}" protocol.`,
+        )
+      case 'overflow':
+      case 'rejected':
+        throw new RequestFailure(failure.kind, `${name} rejected the request (${said}).`)
+      case 'rate-limit':
+        return this.#afterRefusal(failure, pass, said, this.#firstFailedAt)
+      default:
+        return this.#afterFault(failure, pass, said, this.#firstFailedAt)
+    }
+  }
+
+  #afterRefusal({ retryAfterMs }: RequestFailure, pass: Pass, said: string, since: number): number {
+    const { delayMs, rateLimitMs } = this.#settings
+    const blockedMs = performance.now() - Math.max(since, this.#gate.answeredAt) + (retryAfterMs ?? 0)
+    if (blockedMs > rateLimitMs) {
+      throw this.#fatal(
+        'QUOTA_EXHAUSTED',
+        `The rate limit of ${this.#route.name} lets nothing through for ${Math.ceil(blockedMs / 1000)} s or more (${said}). Try again later, choose another model with --model, or raise retry.rateLimitMs in the config file.`,
+      )
+    }
+    pass.refused(retryAfterMs, delayMs)
+    return 0
+  }
+
+  #afterFault({ kind, retryAfterMs = 0 }: RequestFailure, pass: Pass, said: string, since: number): number {
+    const { attempts, delayMs, rateLimitMs } = this.#settings
+    const { name, endpoint } = this.#route
+    const gate = this.#gate
+    if (kind === 'overloaded') pass.overloaded()
+    const isFirstContact = kind === 'unreachable' && gate.answeredAt === -Infinity
+    const allowed = isFirstContact ? Math.min(attempts, FIRST_CONTACT_ATTEMPTS) : attempts
+    if (++this.#failures < allowed && retryAfterMs <= rateLimitMs) {
+      return Math.max(retryAfterMs, backoff(delayMs, this.#failures) * (0.75 + Math.random() / 2))
+    }
+    const tried = plural(this.#failures, 'attempt')
+    const isDown =
+      kind === 'unreachable' ||
+      (gate.answeredAt < since && (kind === 'overloaded' || gate.gaveUp() >= FAILURES_OF_AN_OUTAGE))
+    if (!isDown) throw new RequestFailure(kind, `${name} gave no answer in ${tried}: ${said}.`)
+    throw this.#fatal(
+      'MODEL_UNREACHABLE',
+      `${endpoint.baseUrl} gave no answer in ${tried} (${said}). Check that the server is up and that the base URL is right.`,
+    )
+  }
+
+  #fatal(code: ErrorCode, message: string): FanfoldError {
+    const error = new FanfoldError(code, message)
+    this.#gate.halt(this.#route.name, error)
+    return error
+  }
+}

@@ -1,0 +1,74 @@
+import type { Config } from '../config/schema.ts'
+
+export type Protocol = NonNullable<NonNullable<Config['vendors']>[string]['protocol']>
+
+export interface Vendor {
+  protocol: Protocol
+  baseUrl?: string
+  baseUrlEnv?: string
+  /** Absent if the vendor needs no key. */
+  apiKeyEnv?: string
+  defaultModel?: string
+}
+
+/** In the order in which their keys select a default model. */
+const BUILT_IN: Record<string, Vendor> = {
+  anthropic: {
+    protocol: 'anthropic',
+    baseUrl: 'https://api.anthropic.com',
+    baseUrlEnv: 'ANTHROPIC_BASE_URL',
+    apiKeyEnv: 'ANTHROPIC_API_KEY',
+    defaultModel: 'claude-sonnet-5-5',
+  },
+  openai: {
+    protocol: 'responses',
+    baseUrl: 'https://api.openai.com',
+    baseUrlEnv: 'OPENAI_BASE_URL',
+    apiKeyEnv: 'OPENAI_API_KEY',
+    defaultModel: 'gpt-6.1-sol',
+  },
+  deepseek: {
+    protocol: 'deepseek',
+    baseUrl: 'https://api.deepseek.com',
+    baseUrlEnv: 'DEEPSEEK_BASE_URL',
+    apiKeyEnv: 'DEEPSEEK_API_KEY',
+    defaultModel: 'deepseek-flash',
+  },
+  openrouter: {
+    protocol: 'chat',
+    baseUrl: 'https://openrouter.ai/api/v1',
+    baseUrlEnv: 'OPENROUTER_BASE_URL',
+    apiKeyEnv: 'OPENROUTER_API_KEY',
+    defaultModel: 'anthropic/claude-sonnet-5.5',
+  },
+  ollama: { protocol: 'chat', baseUrl: 'http://localhost:11434', baseUrlEnv: 'OLLAMA_BASE_URL' },
+}
+
+export function vendorsOf(config: Config): Map<string, Vendor> {
+  const vendors = new Map(Object.entries(BUILT_IN))
+  for (const [name, vendor] of Object.entries(config.vendors ?? {})) {
+    vendors.set(name, { protocol: 'chat', ...vendors.get(name), ...vendor })
+  }
+  return vendors
+}
+
+/** A model, and the vendor that serves it. One without a vendor is on the run's base URL. */
+export interface ModelName {
+  vendor?: string
+  id: string
+}
+
+/** Splits at the first slash, whether or not a vendor has that name. */
+export function splitModel(name: string): ModelName {
+  const slash = name.indexOf('/')
+  return slash < 0 ? { id: name } : { vendor: name.slice(0, slash), id: name.slice(slash + 1) }
+}
+
+export function joinModel({ vendor, id }: ModelName): string {
+  return vendor === undefined ? id : `${vendor}/${id}`
+}
+
+/** An entry of a config section, by a name that a script may have chosen. */
+export function entryOf<Value>(section: Record<string, Value> | undefined, name: string): Value | undefined {
+  return section && Object.hasOwn(section, name) ? section[name] : undefined
+}

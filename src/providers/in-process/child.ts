@@ -1,0 +1,67 @@
+import { setMaxListeners } from 'node:events'
+import { type AgentServices, type AgentSpec, modelFor, openAgent } from '../../agent/agent.ts'
+import type { Equip } from '../../agent/tool.ts'
+import type { ProviderRequest, SubagentRun } from '../../subagents/provider.ts'
+import type { Scope } from '../../subagents/scope.ts'
+
+export async function prepare(scope: Scope, services: AgentServices): Promise<{ model: string }> {
+  const { model } = await modelFor(scope, services)
+  return { model: model.route.name }
+}
+
+export async function startChild(
+  provider: 'spawn' | 'fork',
+  request: ProviderRequest,
+  services: AgentServices & { equip: Equip },
+): Promise<SubagentRun> {
+  const { scope, parent, label, persona, outputSchema, mcpServers, signal } = request
+  // Checked first, so that no tool server is started for a child that has no model.
+  await modelFor(scope, services)
+  const seed = seedOf(provider, request, services)
+  const equipment = await services.equip(scope, { mcpServers })
+  const spec: AgentSpec = {
+    scope,
+    session: { kind: 'one-shot', parentId: parent.id, descriptor: { provider, ...(label && { label }) } },
+    seed,
+    persona,
+    outputSchema,
+    equipment,
+    report: (progress) => request.report(progress),
+  }
+  const agent = await openAgent(spec, services).catch(async (error: unknown) => {
+    await equipment.dispose()
+    throw error
+  })
+
+  const stop = new AbortController()
+  // Each of a step's tool calls may listen.
+  setMaxListeners(0, stop.signal)
+  const abort = (): void => stop.abort()
+  if (signal.aborted) abort()
+  signal.addEventListener('abort', abort)
+  const result = agent
+    .untilIdle(seed?.mode === 'continue' ? undefined : request.prompt, { signal: stop.signal })
+    .finally(() => signal.removeEventListener('abort', abort))
+  const settled = result.catch(() => {})
+  let disposal: Promise<void> | undefined
+  return {
+    id: scope.id,
+    result,
+    dispose() {
+      abort()
+      return (disposal ??= settled.then(() => equipment.dispose()))
+    },
+  }
+}
+
+function seedOf(
+  provider: 'spawn' | 'fork',
+  { continueFrom, parent }: ProviderRequest,
+  { store }: AgentServices,
+): AgentSpec['seed'] {
+  // A child that was cut off before its prompt was stored has nothing to go on from.
+  if (continueFrom !== undefined && store.sessions.transcript(continueFrom).some(({ seeded }) => !seeded)) {
+    return { from: continueFrom, mode: 'continue' }
+  }
+  return provider === 'fork' ? { from: parent.id, mode: 'fork' } : undefined
+}
