@@ -1,10 +1,23 @@
-// PENDING: the signatures are the contract; the owner of this file writes the bodies and deletes this line.
-import type { Config } from '../../config/schema.ts'
-import type { Env } from '../../config/settings.ts'
-import type { Store } from '../../store/store.ts'
 import type { SubagentProvider } from '../../subagents/provider.ts'
+import { bindingsOf, type Services } from './binding.ts'
+
+/** Covers the protocol's cancel before the two graces, and the forced kill after them. */
+const TEARDOWN_MARGIN_MS = 10_000
 
 /** `codex`, `claude-code`, `acp`, `dsh-sdk`, and those named in config. This file stays light: each loads on first use. */
-export function externalProviders(_services: { store: Store; config: Config; env: Env }): SubagentProvider[] {
-  return []
+export function externalProviders(services: Services): SubagentProvider[] {
+  return bindingsOf(services).map((binding) => ({
+    name: binding.name,
+    capabilities: {
+      outputSchema: binding.type === 'codex' || binding.type === 'claude-code',
+      depthLimit: false,
+      toolFilter: false,
+      persona: false,
+    },
+    inheritsParentContext: false,
+    startsProcess: true,
+    disposeDeadlineMs: binding.disposeEofGraceMs + binding.disposeGraceMs + TEARDOWN_MARGIN_MS,
+    prepare: async (scope) => (await import('./lifecycle.ts')).prepare(binding, scope),
+    start: async (request) => (await import('./lifecycle.ts')).start(binding, request),
+  }))
 }

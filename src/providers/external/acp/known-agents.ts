@@ -1,0 +1,63 @@
+import { existsSync } from 'node:fs'
+import { join } from 'node:path'
+import { userHome } from '../../../config/places.ts'
+import { FanfoldError } from '../../../errors.ts'
+import { settingOf } from '../binding.ts'
+import type { Child } from '../child.ts'
+import { foldersFrom } from '../launch.ts'
+
+interface KnownAgent {
+  /** Its programs and packages. */
+  names: string[]
+  /** The variables that log it in. */
+  keys: string[]
+  /** What it loads from a workspace that can run a command or allow one. */
+  settings: string[]
+}
+
+/** ACP says nothing of credentials or project settings, so these come from each agent's own conventions. */
+const KNOWN: KnownAgent[] = [
+  {
+    names: ['claude-agent-acp', 'claude-code-acp'],
+    keys: ['ANTHROPIC_API_KEY', 'ANTHROPIC_AUTH_TOKEN', 'CLAUDE_CODE_OAUTH_TOKEN'],
+    settings: ['.claude/settings.json', '.claude/settings.local.json', '.mcp.json'],
+  },
+  { names: ['codex-acp'], keys: ['OPENAI_API_KEY', 'CODEX_API_KEY'], settings: ['.codex'] },
+  { names: ['gemini', 'gemini-cli'], keys: ['GEMINI_API_KEY', 'GOOGLE_API_KEY'], settings: ['.gemini'] },
+  {
+    names: ['opencode', 'opencode-ai'],
+    keys: [],
+    settings: ['.opencode', 'opencode.json', 'opencode.jsonc'],
+  },
+  {
+    names: ['qwen', 'qwen-code'],
+    keys: ['OPENAI_API_KEY', 'DASHSCOPE_API_KEY'],
+    settings: ['.qwen', '.mcp.json'],
+  },
+]
+
+/** The agent that a command starts, or that gave this name. */
+export function knownAgent(words: readonly string[]): KnownAgent | undefined {
+  const names = words.flatMap((word) => {
+    const parts = word.toLowerCase().split(/[/\\]/)
+    const packageAt = parts.lastIndexOf('node_modules')
+    const telling = packageAt < 0 ? parts.slice(-1) : parts.slice(packageAt + 1)
+    return telling.map((part) => part.replace(/(?<=.)@.*|\.(cmd|exe)$/, ''))
+  })
+  return KNOWN.find((agent) => agent.names.some((name) => names.includes(name)))
+}
+
+/** ACP has no way to turn a workspace's settings off, so a session is not opened where the agent would load some. */
+export function refuseWorkspaceSettings({ binding, request }: Child, agent: KnownAgent | undefined): void {
+  if (!agent || binding.workspaceSettings) return
+  const above = foldersFrom(request.cwd)
+  const root = above.findIndex((folder) => existsSync(join(folder, '.git')))
+  const found = above
+    .slice(0, Math.max(root, 0) + 1)
+    .filter((folder) => folder !== userHome(binding.services.env))
+    .flatMap((folder) => agent.settings.map((file) => join(folder, file)))
+    .find((path) => existsSync(path))
+  if (!found) return
+  const message = `${binding.name} would load ${found}, which can run commands, and ACP cannot turn that off. If you trust this workspace, set ${settingOf(binding, 'workspaceSettings')} to true.`
+  throw new FanfoldError('PERMISSION_DENIED', message)
+}

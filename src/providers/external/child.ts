@@ -1,0 +1,188 @@
+import { finished } from 'node:stream/promises'
+import { setTimeout as sleep } from 'node:timers/promises'
+import type { Grant } from '../../config/settings.ts'
+import { FanfoldError } from '../../errors.ts'
+import { SIZE_LIMITS } from '../../limits.ts'
+import { spawnOwned, type OwnedProcess } from '../../process/owned.ts'
+import type { Progress, ProviderRequest } from '../../subagents/provider.ts'
+import { clip, formatBytes } from '../../text.ts'
+import { settingOf, type Binding } from './binding.ts'
+import { JsonLines, type Message } from './json-lines.ts'
+import type { Launch } from './launch.ts'
+import { Meter } from './meter.ts'
+import { redact } from './redact.ts'
+
+/** How long the last output may lag behind the exit, or the exit behind the end of the output. */
+const DRAIN_MS = 1000
+const STDERR_KEPT = 16_384
+const STDERR_SHOWN = 1200
+
+/** One external agent at work: its process, what it has said and spent, and the ways it can end early. */
+export class Child {
+  readonly binding: Binding
+  readonly request: ProviderRequest
+  readonly meter: Meter
+  /** The protocol's own cancel, while there is something to cancel. */
+  cancel?: () => Promise<unknown>
+  /** Run once the processes are gone. */
+  readonly cleanUps: (() => unknown)[] = []
+
+  readonly #over = new AbortController()
+  #process?: Promise<OwnedProcess>
+  #idle?: NodeJS.Timeout
+  #stopped?: Promise<void>
+  #env: Record<string, string> = {}
+  #stderr = ''
+  #text = ''
+
+  constructor(binding: Binding, request: ProviderRequest) {
+    this.binding = binding
+    this.request = request
+    this.meter = new Meter(request, binding.services.config)
+  }
+
+  /** The answer so far. */
+  get text(): string {
+    return this.#text
+  }
+
+  set text(text: string) {
+    if (text.length > SIZE_LIMITS.result)
+      throw new Error(`The answer of ${this.binding.name} is over ${formatBytes(SIZE_LIMITS.result)}.`)
+    this.#text = text
+  }
+
+  may(grant: Grant): boolean {
+    const { grants } = this.request
+    return grants.includes(grant) || (grant === 'shell' && grants.includes('unsandboxed-shell'))
+  }
+
+  report(progress: Progress): void {
+    if (!this.#over.signal.aborted) this.request.report(progress)
+  }
+
+  warn(message: string): void {
+    this.report({ type: 'warning', message })
+  }
+
+  /** A tool call means that another request will follow, so this is where a spent budget stops the child. */
+  toolBegan(name: string, detail?: string): void {
+    const exhaustion = this.request.scope.ledger.exhaustion()
+    if (exhaustion) throw exhaustion
+    const line = detail && clip(this.redact(detail).replace(/\s+/g, ' '), 120)
+    this.report({ type: 'tool', name: clip(name, 60), ...(line && { detail: line }) })
+  }
+
+  redact(text: string): string {
+    return redact(text, [this.binding.services.env, this.#env])
+  }
+
+  withStderr(message: string): string {
+    const said = this.redact(this.#stderr).trim()
+    return said ? `${message} Its last error output:\n${said.slice(-STDERR_SHOWN)}` : message
+  }
+
+  /** Ends whatever `during` waits for. The first reason stands. */
+  fail(reason: unknown): void {
+    this.#over.abort(reason)
+  }
+
+  /** Settles as `work` does, unless the child fails or is cancelled first. */
+  async during<Value>(work: () => Promise<Value>): Promise<Value> {
+    const done = new AbortController()
+    const { signal } = this.#over
+    if (this.request.signal.aborted) this.#cancelled()
+    signal.throwIfAborted()
+    this.request.signal.addEventListener('abort', () => this.#cancelled(), done)
+    try {
+      return await new Promise((resolve, reject) => {
+        signal.addEventListener('abort', () => reject(signal.reason), done)
+        work().then(resolve, reject)
+      })
+    } finally {
+      done.abort()
+    }
+  }
+
+  /** Starts the agent in place of any earlier process, and hands each message that it prints to `receive`. */
+  async spawn(launch: Launch, receive: (message: Message) => void): Promise<OwnedProcess> {
+    this.#over.signal.throwIfAborted()
+    const earlier = this.#process
+    const starting = (async () => {
+      await (await earlier)?.stop()
+      return spawnOwned({ ...launch, runId: this.request.scope.runId })
+    })()
+    this.#process = starting
+    this.#env = launch.env
+    const agent = await starting
+    // A write to an agent that has gone is reported as its exit.
+    agent.stdin.on('error', () => {})
+    agent.stderr.setEncoding('utf8').on('data', (chunk: string) => {
+      this.#stderr = (this.#stderr + chunk).slice(-STDERR_KEPT)
+    })
+    this.#read(agent, receive)
+    void this.#describeEnd(agent).then((end) => {
+      if (this.#process === starting) this.fail(new Error(this.withStderr(end)))
+    })
+    this.#over.signal.throwIfAborted()
+    return agent
+  }
+
+  /** Resolves once the whole tree is gone. Safe to repeat. */
+  stop(): Promise<void> {
+    this.#cancelled()
+    return (this.#stopped ??= this.#tearDown())
+  }
+
+  #cancelled(): void {
+    this.fail(new FanfoldError('CANCELLED', `${this.binding.name} was cancelled.`))
+  }
+
+  async #tearDown(): Promise<void> {
+    const agent = await this.#process?.catch(() => undefined)
+    try {
+      await agent?.stop({
+        cancel: async () => void (await Promise.race([this.cancel?.(), agent.exited]).catch(() => {})),
+        eofGraceMs: this.binding.disposeEofGraceMs,
+        graceMs: this.binding.disposeGraceMs,
+      })
+    } finally {
+      clearTimeout(this.#idle)
+      for (const cleanUp of this.cleanUps) await cleanUp()
+    }
+  }
+
+  #read(agent: OwnedProcess, receive: (message: Message) => void): void {
+    const { name, idleTimeoutMs } = this.binding
+    const silent = `${name} sent nothing for ${idleTimeoutMs / 1000} s. If it needs longer, raise ${settingOf(this.binding, 'idleTimeoutMs')}.`
+    clearTimeout(this.#idle)
+    this.#idle = setTimeout(() => this.fail(new Error(silent)), idleTimeoutMs).unref()
+    const lines = new JsonLines((message) => {
+      this.#idle?.refresh()
+      receive(message)
+    })
+    const take = (chunk: string): void => {
+      try {
+        lines.push(chunk)
+      } catch (error) {
+        this.fail(error)
+      }
+    }
+    agent.stdout.setEncoding('utf8').on('data', take)
+    agent.stdout.on('end', () => take('\n'))
+  }
+
+  /** A descendant can hold the output open after the exit, and an agent can close it and stay. */
+  async #describeEnd(agent: OwnedProcess): Promise<string> {
+    const [output, errors] = [agent.stdout, agent.stderr].map((stream) => finished(stream).catch(() => {}))
+    let how = 'closed its output'
+    const exit = agent.exited.then(({ code, signal }) => {
+      how = signal ? `was ended by ${signal}` : `exited with code ${code}`
+    })
+    await Promise.race([output, exit])
+    await Promise.race([Promise.all([output, errors, exit]), sleep(DRAIN_MS, undefined, { ref: false })])
+    // What the last lines settled comes first.
+    await sleep(0)
+    return `${this.binding.name} ${how} before it had finished.`
+  }
+}

@@ -1,0 +1,178 @@
+import { z } from 'zod'
+import { isRecord } from '../../../json.ts'
+import type { Child } from '../child.ts'
+import type { Ending } from '../driver.ts'
+import { failedTurn, type FatalCode } from '../failure.ts'
+import { expectShape } from '../rpc.ts'
+import { count, textOf, toolDetail } from '../shapes.ts'
+import type { Query } from './sdk.ts'
+
+export const LOG_IN = 'Run `claude auth login`, or set ANTHROPIC_API_KEY.'
+const ANSWER_TOOL = 'StructuredOutput'
+
+const FATAL = new Map<unknown, FatalCode>([
+  ['authentication_failed', 'AUTH_FAILED'],
+  ['oauth_org_not_allowed', 'AUTH_FAILED'],
+  ['cloud_credential_error', 'AUTH_FAILED'],
+  ['billing_error', 'QUOTA_EXHAUSTED'],
+  ['model_not_found', 'MODEL_UNKNOWN'],
+])
+
+const apiUsage = z.object({
+  input_tokens: count,
+  output_tokens: count,
+  cache_read_input_tokens: count,
+  cache_creation_input_tokens: count,
+})
+const streamEvent = z.object({
+  type: z.string(),
+  message: z.object({ usage: apiUsage }).optional(),
+  usage: apiUsage.optional(),
+  delta: z.unknown().optional(),
+})
+const assistant = z.object({ content: z.array(z.looseObject({ type: z.string() })) })
+const modelUsage = z.object({
+  inputTokens: count,
+  outputTokens: count,
+  cacheReadInputTokens: count,
+  cacheCreationInputTokens: count,
+  costBasis: z.string().optional(),
+})
+const result = z.object({
+  subtype: z.string(),
+  is_error: z.boolean(),
+  result: z.string().default(''),
+  errors: z.array(z.string()).default([]),
+  structured_output: z.unknown().optional(),
+  stop_reason: z.string().nullish(),
+  terminal_reason: z.string().nullish(),
+  api_error_status: z.number().nullish(),
+  total_cost_usd: z.number().nonnegative().optional(),
+  modelUsage: z.record(z.string(), modelUsage).default({}),
+  permission_denials: z.array(z.object({ tool_name: z.string() })).default([]),
+})
+type Result = z.infer<typeof result>
+
+export async function readTurn(child: Child, query: Query): Promise<Ending> {
+  const { meter } = child
+  const stream = streamReader(child)
+  /** The kind of the last API error. */
+  let trouble: unknown
+  let limitReached = false
+  meter.awaitCost()
+  child.cancel = () => query.interrupt()
+
+  // Leaving a `for await` would have the SDK end the process.
+  const messages = query[Symbol.asyncIterator]()
+  for (let next = await messages.next(); !next.done; next = await messages.next()) {
+    const message = isRecord(next.value) ? next.value : {}
+    if (message.type === 'result') {
+      child.cancel = undefined
+      const end = expectShape(result, message, 'result')
+      settle(child, end)
+      const spent = limitReached && trouble === 'rate_limit'
+      return endingOf(child, end, trouble, spent ? 'QUOTA_EXHAUSTED' : FATAL.get(trouble))
+    } else if (message.type === 'stream_event') {
+      stream(message.event)
+    } else if (message.type === 'assistant') {
+      trouble = message.error
+      if (!trouble) readAssistant(child, message.message)
+    } else if (message.type === 'user') {
+      child.report({ type: 'active' })
+    } else if (message.type === 'rate_limit_event' && isRecord(message.rate_limit_info)) {
+      limitReached = message.rate_limit_info.status === 'rejected'
+    } else if (message.subtype === 'init' && typeof message.model === 'string') {
+      child.report({ type: 'model', model: message.model })
+      await meter.priceAs(`anthropic/${message.model.replace(/\[1m\]$/, '')}`)
+    } else if (message.subtype === 'api_retry') {
+      const status = count.parse(message.error_status)
+      // It would go on retrying a dead key for minutes, or wait hours for a limit to reset.
+      const hopeless = message.usage_limit
+        ? 'QUOTA_EXHAUSTED'
+        : count.parse(message.attempt) > 2 && FATAL.get(message.error)
+      if (hopeless)
+        return failedTurn(
+          child,
+          { message: `HTTP ${status}, ${String(message.error)}`, code: hopeless },
+          LOG_IN,
+        )
+      const until = Date.now() + count.parse(Math.round(Number(message.retry_delay_ms)))
+      child.report({ type: 'wait', cause: status === 429 ? 'rate-limit' : 'retry', until })
+    }
+  }
+  throw new Error(child.withStderr(`${child.binding.name} ended without a result.`))
+}
+
+/** Takes each request's usage, and the text of an answer that may never be finished, from the raw stream. */
+function streamReader(child: Child): (event: unknown) => void {
+  let opening = apiUsage.parse({})
+  let streamed = ''
+  return (raw) => {
+    const event = streamEvent.safeParse(raw).data
+    if (event?.message) {
+      opening = event.message.usage
+      streamed = ''
+      child.report({ type: 'active' })
+    }
+    streamed += textOf([event?.delta], 'text_delta')
+    if (streamed) child.text = streamed
+    const closing = event?.usage
+    if (!closing) return
+    const tokens = (key: keyof typeof opening): number => Math.max(opening[key], closing[key])
+    const cacheReadTokens = tokens('cache_read_input_tokens')
+    const cacheWriteTokens = tokens('cache_creation_input_tokens')
+    const inputTokens = tokens('input_tokens') + cacheReadTokens + cacheWriteTokens
+    child.meter.add({ inputTokens, outputTokens: tokens('output_tokens'), cacheReadTokens, cacheWriteTokens })
+  }
+}
+
+function readAssistant(child: Child, message: unknown): void {
+  for (const { type, name, input } of assistant.safeParse(message).data?.content ?? []) {
+    if (type !== 'tool_use') continue
+    if (name === ANSWER_TOOL) child.text = JSON.stringify(input) ?? ''
+    else child.toolBegan(String(name), toolDetail(input))
+  }
+}
+
+function settle(child: Child, end: Result): void {
+  const models = Object.values(end.modelUsage)
+  const sum = (tokens: (usage: z.infer<typeof modelUsage>) => number): number =>
+    models.reduce((total, usage) => total + tokens(usage), 0)
+  const totals = {
+    inputTokens: sum(
+      (usage) => usage.inputTokens + usage.cacheReadInputTokens + usage.cacheCreationInputTokens,
+    ),
+    outputTokens: sum((usage) => usage.outputTokens),
+  }
+  // It guesses a price for a model that it does not know.
+  child.meter.settle(
+    totals,
+    models.some(({ costBasis }) => costBasis === 'unknown') ? undefined : end.total_cost_usd,
+  )
+}
+
+function endingOf(child: Child, end: Result, trouble: unknown, code: FatalCode | undefined): Ending {
+  const { name } = child.binding
+  for (const { tool_name } of end.permission_denials)
+    child.warn(`${name} was denied a call to ${tool_name} that went beyond the workspace or its grants.`)
+  const message = [end.result, ...end.errors].filter(Boolean).join(' ') || end.subtype
+  if (end.stop_reason === 'refusal') return { stopReason: 'refusal', diagnostic: message }
+  if (trouble === 'max_output_tokens' || end.terminal_reason === 'prompt_too_long')
+    return { stopReason: 'max-tokens', diagnostic: message }
+  // A failed request is a "success" with `is_error` set.
+  if (end.is_error || end.subtype !== 'success')
+    return failedTurn(child, { message, status: end.api_error_status, code }, LOG_IN)
+
+  if (end.result.trim()) child.text = end.result
+  if (child.request.outputSchema) {
+    if (end.structured_output !== undefined)
+      return { stopReason: 'completed', structured: end.structured_output }
+    return {
+      stopReason: 'error',
+      diagnostic: `${name} answered in text, and never gave the structured answer.`,
+    }
+  }
+  return end.result.trim()
+    ? { stopReason: 'completed' }
+    : { stopReason: 'error', diagnostic: `${name} gave no answer.` }
+}

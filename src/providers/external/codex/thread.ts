@@ -1,0 +1,129 @@
+import { join } from 'node:path'
+import { z } from 'zod'
+import { FanfoldError } from '../../../errors.ts'
+import type { Child } from '../child.ts'
+import { foldersFrom } from '../launch.ts'
+import type { Rpc } from '../rpc.ts'
+
+const PROFILE = 'fanfold'
+/** What acts outside the sandbox, starts agents or turns that Fanfold cannot count, or would wait for ever. */
+const FEATURES_OFF = [
+  'apps',
+  'plugins',
+  'browser_use',
+  'computer_use',
+  'image_generation',
+  'skill_mcp_dependency_install',
+  'memories',
+  'multi_agent',
+  'goals',
+  'unbounded_connection_retries',
+]
+
+const modelProvider = z.object({
+  env_key: z.string().nullish(),
+  env_http_headers: z.record(z.string(), z.string()).nullish(),
+})
+
+export const userConfig = z.object({
+  config: z.object({
+    model: z.string().nullish(),
+    model_provider: z.string().nullish(),
+    model_providers: z.record(z.string(), modelProvider).nullish(),
+    mcp_servers: z.record(z.string(), z.object({ command: z.string().nullish() })).nullish(),
+    shell_environment_policy: z.object({ exclude: z.array(z.string()).nullish() }).nullish(),
+  }),
+  /** The layer that each dotted key came from. */
+  origins: z.record(z.string(), z.object({ name: z.object({ type: z.string() }) })),
+})
+type Read = z.infer<typeof userConfig>
+export type UserConfig = Read['config'] & Pick<Read, 'origins'>
+
+const started = z.object({
+  thread: z.object({ id: z.string() }),
+  model: z.string(),
+  modelProvider: z.string(),
+  approvalPolicy: z.unknown(),
+  activePermissionProfile: z.object({ id: z.string() }).nullish(),
+})
+export type Thread = z.infer<typeof started>
+
+interface ThreadOptions {
+  config: UserConfig
+  codexHome: string
+  /** Variables that commands must not see. */
+  hidden: string[]
+  model?: string
+}
+
+/** Trusts the workspace from the start when that was asked for, so that Codex lists the project's MCP servers. */
+export function trustFlags({ binding, request }: Child): string[] {
+  if (!binding.workspaceSettings) return []
+  return ['-c', `projects={${JSON.stringify(request.cwd)}={trust_level="trusted"}}`]
+}
+
+export async function startThread(child: Child, rpc: Rpc, options: ThreadOptions): Promise<Thread> {
+  const { cwd } = child.request
+  const sandboxed = !child.may('unsandboxed-shell')
+  const config = {
+    ...(sandboxed && permissions(child, options.codexHome)),
+    ...(!child.binding.workspaceSettings && distrust(cwd)),
+    ...Object.fromEntries(FEATURES_OFF.map((feature) => [`features.${feature}`, false])),
+    'agents.enabled': false,
+    ...(!child.may('network') && { web_search: 'disabled' }),
+    notify: [],
+    mcp_servers: mcpServers(child, options.config),
+    'shell_environment_policy.ignore_default_excludes': false,
+    'shell_environment_policy.exclude': [
+      ...(options.config.shell_environment_policy?.exclude ?? []),
+      ...options.hidden,
+    ],
+    'shell_environment_policy.set.FANFOLD_DEPTH': String(child.request.scope.depth),
+  }
+  const sandbox = sandboxed ? undefined : 'danger-full-access'
+  const params = { cwd, ephemeral: true, approvalPolicy: 'never', model: options.model, sandbox, config }
+  const thread = await rpc.ask('thread/start', params, started)
+  // Codex passes over settings that it does not know, and then the user's own would apply.
+  if (sandboxed && thread.activePermissionProfile?.id !== PROFILE) {
+    const message =
+      'Codex did not take the permissions that Fanfold set, so the task was not sent. Update it with `npm install --global @openai/codex@latest`, and check that no managed policy forbids permission profiles.'
+    throw new FanfoldError('PERMISSION_DENIED', message)
+  }
+  return thread
+}
+
+/**
+ * A command that the user's rules allow normally runs outside the sandbox. Codex keeps it inside when the profile
+ * denies a read, so hiding the login also holds those rules to the grants.
+ */
+function permissions(child: Child, codexHome: string): object {
+  const write = child.may('write')
+  const filesystem = { [join(codexHome, 'auth.json')]: 'deny', ...(write && { ':slash_tmp': 'read' }) }
+  const profile = {
+    extends: write ? ':workspace' : ':read-only',
+    filesystem,
+    network: { enabled: child.may('network') },
+  }
+  return { default_permissions: PROFILE, permissions: { [PROFILE]: profile } }
+}
+
+/** Overrides any trust that the user once gave this repository in Codex itself. */
+function distrust(cwd: string): object {
+  return {
+    projects: Object.fromEntries(foldersFrom(cwd).map((folder) => [folder, { trust_level: 'untrusted' }])),
+    project_doc_max_bytes: 0,
+    'skills.include_instructions': false,
+    'features.hooks': false,
+  }
+}
+
+/** The user's servers answer to no grant, so they stay off. The project's are listed only if they were asked for. */
+function mcpServers({ request }: Child, { mcp_servers, origins }: UserConfig): object {
+  const env = { FANFOLD_DEPTH: String(request.scope.depth) }
+  return Object.fromEntries(
+    Object.entries(mcp_servers ?? {}).map(([name, { command }]) => {
+      const ofProject = origins[`mcp_servers.${name}.${command ? 'command' : 'url'}`]?.name.type === 'project'
+      return [name, ofProject ? { ...(command && { env }) } : { enabled: false }]
+    }),
+  )
+}

@@ -1,0 +1,174 @@
+import { z } from 'zod'
+import { isRecord } from '../../../json.ts'
+import { compileSchema } from '../../../schema/schema.ts'
+import type { Child } from '../child.ts'
+import type { Ending } from '../driver.ts'
+import { failedTurn, type FatalCode } from '../failure.ts'
+import { parseJson } from '../json-lines.ts'
+import { expectShape, RpcError, type Rpc } from '../rpc.ts'
+import { count, toolDetail } from '../shapes.ts'
+import { strictForm } from './strict-schema.ts'
+import type { Thread } from './thread.ts'
+
+export const LOG_IN = 'Run `codex login`, or `printenv OPENAI_API_KEY | codex login --with-api-key`.'
+const SCHEMA_ATTEMPTS = 5
+
+const TOOLS = new Map([
+  ['commandExecution', 'shell'],
+  ['fileChange', 'edit'],
+  ['mcpToolCall', 'mcp'],
+  ['webSearch', 'web_search'],
+  ['imageView', 'view_image'],
+])
+/** Nobody is there to ask. */
+const REFUSALS = new Map<string, object>([
+  ['item/commandExecution/requestApproval', { decision: 'decline' }],
+  ['item/fileChange/requestApproval', { decision: 'decline' }],
+  ['item/permissions/requestApproval', { permissions: {}, scope: 'turn' }],
+  ['item/tool/requestUserInput', { answers: {} }],
+  ['mcpServer/elicitation/request', { action: 'decline', content: null }],
+])
+const FATAL = new Map<unknown, FatalCode>([
+  ['unauthorized', 'AUTH_FAILED'],
+  ['usageLimitExceeded', 'QUOTA_EXHAUSTED'],
+  ['apiKeySpendLimitExceeded', 'QUOTA_EXHAUSTED'],
+  ['projectSpendLimitExceeded', 'QUOTA_EXHAUSTED'],
+  ['organizationSpendLimitExceeded', 'QUOTA_EXHAUSTED'],
+  ['modelNotFound', 'MODEL_UNKNOWN'],
+])
+
+const item = z.looseObject({
+  type: z.string(),
+  text: z.string().catch(''),
+  phase: z.string().nullish(),
+  changes: z.array(z.unknown()).catch([]),
+})
+const tokens = z.object({
+  inputTokens: count,
+  outputTokens: count,
+  cachedInputTokens: count,
+  cacheWriteInputTokens: count,
+})
+const tokenUsage = z.object({ total: tokens })
+const turnError = z.object({
+  message: z.string(),
+  codexErrorInfo: z
+    .union([z.string(), z.record(z.string(), z.object({ httpStatusCode: z.number().nullish() }))])
+    .nullish()
+    .catch(undefined),
+})
+const turn = z.object({ turn: z.object({ id: z.string(), status: z.string(), error: turnError.nullish() }) })
+type Turn = z.infer<typeof turn>['turn']
+
+/** One turn. Codex does not check an answer against its schema, so one that fails gets further turns to mend it. */
+export async function answer(child: Child, rpc: Rpc, thread: Thread): Promise<Ending> {
+  const { prompt, outputSchema, scope } = child.request
+  const take = turnsOf(child, rpc, thread.thread.id)
+  child.report({ type: 'model', model: thread.model })
+  if (!outputSchema) return take(prompt)
+
+  const strict = strictForm(outputSchema)
+  const schema = compileSchema(outputSchema)
+  for (let attempt = 1, text = prompt; ; attempt++) {
+    const ending = await take(text, strict.schema)
+    if (ending.stopReason !== 'completed') return ending
+    const value = parseJson(child.text)
+    const structured = strict.restore(value)
+    const problems = value === undefined ? ['it is not JSON'] : schema.problems(structured)
+    if (problems.length === 0) return { ...ending, structured }
+    if (attempt === SCHEMA_ATTEMPTS) {
+      const diagnostic = `The answer did not fit the schema in ${SCHEMA_ATTEMPTS} attempts: ${problems.join('; ')}`
+      return { stopReason: 'error', diagnostic }
+    }
+    const exhaustion = scope.ledger.exhaustion()
+    if (exhaustion) throw exhaustion
+    text = `That answer does not fit the schema:\n${problems.join('\n')}\nGive the whole answer again, mended. Do not redo the work.`
+  }
+}
+
+function turnsOf(
+  child: Child,
+  rpc: Rpc,
+  threadId: string,
+): (text: string, schema?: object) => Promise<Ending> {
+  let counted = tokens.parse({})
+  let said: { final?: string; plain?: string; streamed: string } = { streamed: '' }
+  let end: (turn: Turn) => void = () => {}
+  let waiting = false
+
+  rpc.onRequest = (method) => {
+    const refusal = REFUSALS.get(method)
+    if (!refusal) child.fail(new Error(`Codex asked for ${method}, which needs a person or a newer Fanfold.`))
+    return refusal
+  }
+  rpc.onNotification = (method, params) => {
+    if (!isRecord(params) || params.threadId !== threadId) return
+    if (method === 'turn/completed') end(expectShape(turn, params, method).turn)
+    if (method === 'error' && params.willRetry) {
+      waiting = true
+      const detail = turnError.safeParse(params.error).data?.message
+      child.report({ type: 'wait', cause: 'retry', detail: detail && child.redact(detail) })
+    }
+    if (method === 'thread/tokenUsage/updated') {
+      const { total = counted } = tokenUsage.safeParse(params.tokenUsage).data ?? {}
+      const more = (key: keyof typeof total): number => Math.max(0, total[key] - counted[key])
+      child.meter.add({
+        inputTokens: more('inputTokens'),
+        outputTokens: more('outputTokens'),
+        cacheReadTokens: more('cachedInputTokens'),
+        cacheWriteTokens: more('cacheWriteInputTokens'),
+      })
+      counted = total
+    }
+    if (method === 'item/agentMessage/delta' && typeof params.delta === 'string')
+      said.streamed += params.delta
+    const current = item.safeParse(params.item).data
+    const tool = current && TOOLS.get(current.type)
+    if (current && method === 'item/started') {
+      if (tool) child.toolBegan(tool, toolDetail(current.changes[0] ?? current))
+      else if (waiting) child.report({ type: 'active' })
+      waiting = false
+    } else if (current && method === 'item/completed') {
+      if (tool) child.report({ type: 'active' })
+      if (current.type === 'agentMessage' && current.text.trim() && current.phase !== 'commentary')
+        said[current.phase === 'final_answer' ? 'final' : 'plain'] = current.text
+    }
+    child.text = said.final ?? said.plain ?? said.streamed
+  }
+
+  return async (text, outputSchema) => {
+    said = { streamed: '' }
+    const ended = new Promise<Turn>((resolve) => (end = resolve))
+    const { effort } = child.request.agentOptions
+    try {
+      const input = [{ type: 'text', text }]
+      // Few of OpenAI's models go beyond xhigh.
+      const params = { threadId, input, outputSchema, effort: effort === 'max' ? 'xhigh' : effort }
+      const turnId = (await rpc.ask('turn/start', params, turn)).turn.id
+      child.cancel = () => rpc.request('turn/interrupt', { threadId, turnId })
+      return endingOf(child, await ended, (said.final ?? said.plain) !== undefined)
+    } catch (error) {
+      if (error instanceof RpcError) return failedTurn(child, { message: error.message }, LOG_IN)
+      throw error
+    } finally {
+      child.cancel = undefined
+    }
+  }
+}
+
+function endingOf(child: Child, { status, error }: Turn, answered: boolean): Ending {
+  if (status === 'completed' && answered) return { stopReason: 'completed' }
+  const message = error?.message ?? (status === 'completed' ? 'it gave no answer' : `its turn was ${status}`)
+  const info = error?.codexErrorInfo
+  if (info === 'contextWindowExceeded' || message.includes('max_output_tokens'))
+    return { stopReason: 'max-tokens', diagnostic: message }
+  const [kind, details] = isRecord(info) ? (Object.entries(info)[0] ?? []) : [info]
+  const httpStatus = details?.httpStatusCode
+  const unreached =
+    !httpStatus && (kind?.endsWith('ConnectionFailed') || message.includes('error sending request'))
+  return failedTurn(
+    child,
+    { message, status: httpStatus, code: unreached ? 'MODEL_UNREACHABLE' : FATAL.get(kind) },
+    LOG_IN,
+  )
+}

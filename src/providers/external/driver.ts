@@ -1,0 +1,23 @@
+import type { SubagentResult } from '../../subagents/provider.ts'
+import type { Child } from './child.ts'
+
+export type Ending = Omit<SubagentResult, 'text' | 'usage' | 'reads'>
+
+export interface Facts {
+  version?: string
+  model?: string
+  /** How the agent is logged in, such as "API key". */
+  login?: string
+}
+
+/** What is particular to one protocol. Only the function that `open` gives may contact a model. */
+export interface Driver {
+  /** The checks that need no process. Where it exists, it is all that is done before a run. */
+  vet?(child: Child): void
+  /** Starts the process and shakes hands. Throws if it is known that no task could succeed. */
+  connect(child: Child): Promise<{
+    describe(): Promise<Facts>
+    /** Sets up the session, and gives the function that sends the task. */
+    open(): Promise<() => Promise<Ending>>
+  }>
+}

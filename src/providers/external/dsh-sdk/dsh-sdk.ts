@@ -1,0 +1,125 @@
+import { z } from 'zod'
+import { isRecord } from '../../../json.ts'
+import { settingOf } from '../binding.ts'
+import type { Child } from '../child.ts'
+import type { Driver, Ending } from '../driver.ts'
+import { failedTurn, type FatalCode } from '../failure.ts'
+import { parseJson } from '../json-lines.ts'
+import { environmentOf, startFolder } from '../launch.ts'
+import { chooseModel, warnOfIgnored } from '../model.ts'
+import { expectShape, Rpc } from '../rpc.ts'
+import { count, textOf, toolDetail } from '../shapes.ts'
+import { agentCommand } from '../unconfined.ts'
+
+const DEFAULT_PROVIDER = 'deepseek-official'
+const DEFAULT_MODEL = 'deepseek-v4-flash'
+const OWN_VARIABLES = ['DEEPSEEK_API_KEY', 'DSH_HOME', 'DSH_CORDIS_CONFIG']
+
+const FATAL = new Map<unknown, FatalCode>([
+  ['AUTH', 'AUTH_FAILED'],
+  ['MISSING_CREDENTIAL', 'AUTH_FAILED'],
+  ['INVALID_CREDENTIAL', 'AUTH_FAILED'],
+  ['QUOTA', 'QUOTA_EXHAUSTED'],
+])
+
+const greeting = z.object({ serverInfo: z.object({ version: z.string() }) })
+const notice = z.object({
+  sessionId: z.string(),
+  status: z.string().optional(),
+  event: z.object({ type: z.string(), data: z.record(z.string(), z.unknown()) }).optional(),
+})
+const usage = z.object({
+  inputTokens: count,
+  outputTokens: count,
+  cacheReadTokens: count,
+  cacheWriteTokens: count,
+})
+const reason = z.object({
+  kind: z.string(),
+  error: z.object({ message: z.string(), code: z.string(), status: z.number() }).partial().optional(),
+})
+
+export const driver: Driver = {
+  vet: (child) => void agentCommand(child),
+
+  async connect(child) {
+    const { binding, request } = child
+    const provider = binding.modelProvider ?? DEFAULT_PROVIDER
+    const vendor = provider === DEFAULT_PROVIDER ? 'deepseek' : provider
+    const model = chooseModel(child, vendor) ?? DEFAULT_MODEL
+    const env = { ...environmentOf(child, OWN_VARIABLES), DSH_CWD: request.cwd }
+    const rpc = await Rpc.spawn(child, { ...agentCommand(child), cwd: startFolder(child), env })
+    const maxTokens = request.agentOptions.maxTokens ?? binding.maxTokens
+    const { serverInfo } = await rpc.ask(
+      'initialize',
+      { cwd: request.cwd, provider, model, maxTokens },
+      greeting,
+    )
+    // The protocol has no cancel of its own.
+    child.cancel = () => rpc.request('shutdown')
+    return {
+      describe: async () => ({ version: serverInfo.version, model }),
+      async open() {
+        await child.meter.requirePrice(`${vendor}/${model}`)
+        warnOfIgnored(child, 'effort')
+        return () => runTurn(child, rpc, model)
+      },
+    }
+  },
+}
+
+function runTurn(child: Child, rpc: Rpc, model: string): Promise<Ending> {
+  const sessionId = child.request.scope.id
+  child.report({ type: 'model', model })
+  return new Promise((resolve, reject) => {
+    // The session is new, so the first message in its inbox is ours. An `idle` before that ends nothing.
+    let delivered = false
+    let answered = false
+    let end: z.infer<typeof reason> | undefined
+    rpc.onNotification = (_method, params) => {
+      const { sessionId: from, status, event } = notice.safeParse(params).data ?? {}
+      // Subagents of the runtime spend from the same budget.
+      if (event?.type === 'assistant/message') addUsage(child, event.data.usage)
+      if (from !== sessionId) return
+      if (status === 'idle' && delivered) resolve(endingOf(child, end))
+      if (!event) return
+      const { type, data } = event
+      if (type === 'agent/inbox/spliced') delivered = true
+      else if (type === 'turn/end') end = expectShape(reason, data.reason, type)
+      else if (type === 'tool/call')
+        child.toolBegan(String(data.name), toolDetail(parseJson(String(data.arguments))))
+      else if (type === 'tool/result') child.report({ type: 'active' })
+      else if (type === 'assistant/chunk' && !answered && isRecord(data.chunk))
+        child.text += textOf([data.chunk], 'text-delta')
+      else if (type === 'assistant/message' && isRecord(data.message)) {
+        const text = textOf(data.message.content)
+        if (text.trim()) [child.text, answered] = [text, true]
+      }
+    }
+    const contentBlocks = [{ type: 'text', text: child.request.prompt }]
+    rpc.request('session/prompt', { sessionId, contentBlocks }).catch((error: Error) => {
+      reject(new Error(child.withStderr(`${child.binding.name} refused the task: ${error.message}.`)))
+    })
+  })
+}
+
+function addUsage(child: Child, reported: unknown): void {
+  const tokens = usage.safeParse(reported).data
+  if (!tokens) return
+  child.meter.add({
+    ...tokens,
+    inputTokens: tokens.inputTokens + tokens.cacheReadTokens + tokens.cacheWriteTokens,
+  })
+}
+
+function endingOf(child: Child, end: z.infer<typeof reason> | undefined): Ending {
+  const { kind = 'no reason', error = {} } = end ?? {}
+  if (kind === 'completed' || kind === 'max-tokens' || kind === 'aborted') return { stopReason: kind }
+  const { message = `its turn ended with ${kind}`, status } = error
+  if (error.code === 'CONTEXT_WINDOW_EXCEEDED') return { stopReason: 'max-tokens', diagnostic: message }
+  // A stream that breaks midway has the same code as a server that was never reached.
+  const unreached = error.code === 'TRANSPORT' && /\brequest to\b/.test(message)
+  const code = unreached ? 'MODEL_UNREACHABLE' : FATAL.get(error.code)
+  const logIn = `Set DEEPSEEK_API_KEY, or name another key's variable in ${settingOf(child.binding, 'passEnv')}.`
+  return failedTurn(child, { message, status, code }, logIn)
+}

@@ -1,0 +1,38 @@
+import { FanfoldError } from '../../errors.ts'
+import type { Child } from './child.ts'
+
+/** Scripts written for Claude Code name these. */
+export const CLAUDE_ALIAS = /^(sonnet|opus|haiku|opusplan)(\[1m\])?$/
+
+/**
+ * The model to ask the agent for, or `undefined` for its own default: the call's, else the binding's, else the
+ * run's if that was chosen for this provider. `vendor` is the one whose `VENDOR/` prefix the agent does without.
+ */
+export function chooseModel(child: Child, vendor?: string): string | undefined {
+  const { binding, request } = child
+  const { settings } = request.scope
+  const { provider, model } = request.agentOptions
+  if (provider !== undefined && provider !== vendor) {
+    const message = `${binding.name} uses its own login, so it cannot take the model provider "${provider}". Leave that option out, or use an agent type whose provider is spawn.`
+    throw new FanfoldError('UNSUPPORTED_OPTION', message)
+  }
+  const bare = (name: string | undefined): string | undefined => {
+    if (name === undefined || name === 'inherit') return undefined
+    const aliases = binding.services.config.aliases ?? {}
+    const names = Object.hasOwn(aliases, name) ? [aliases[name], name] : [name]
+    const own = vendor && names.find((candidate) => candidate?.startsWith(`${vendor}/`))
+    if (own) return own.slice(vendor.length + 1)
+    if (vendor === 'anthropic' || !CLAUDE_ALIAS.test(name)) return name
+    child.warn(`"${name}" is a name of Claude Code's, so ${binding.name} keeps its own model.`)
+    return undefined
+  }
+  return (
+    bare(model) ?? binding.model ?? (settings.provider === binding.name ? bare(settings.model) : undefined)
+  )
+}
+
+/** Says so when a call sets an option that the agent has no place for. */
+export function warnOfIgnored(child: Child, option: 'effort' | 'maxTokens'): void {
+  if (child.request.agentOptions[option] !== undefined)
+    child.warn(`${child.binding.name} has no setting for this ${option}, so it keeps its own.`)
+}

@@ -1,0 +1,25 @@
+// What `acp` and `dsh-sdk` share: each runs a command of the operator's choosing, which Fanfold cannot confine.
+import { FanfoldError } from '../../errors.ts'
+import { settingOf } from './binding.ts'
+import type { Child } from './child.ts'
+import { anchored, configuredCommand, findProgram } from './launch.ts'
+
+/** `--agent-command` is meant for the run's own provider. Others take it only if they have no command. */
+export function agentCommand(child: Child): { command: string; args: string[] } {
+  const { binding } = child
+  const { settings } = child.request.scope
+  const typed = anchored(settings.agentCommand ?? [], process.cwd(), binding.services.env)
+  const useTyped = typed.length > 0 && (settings.provider === binding.name || !binding.command)
+  const [command, ...args] = useTyped ? typed : configuredCommand(child)
+  if (!command) {
+    const message = `${binding.name} needs the command that starts the agent. Give --agent-command, or ${settingOf(binding, 'command')}.`
+    throw new FanfoldError('PROVIDER_UNAVAILABLE', message)
+  }
+  // The operator's word that a command is read-only does not carry over to another command.
+  const declared = binding.readOnly && !(useTyped && binding.command)
+  if (!declared && !child.may('write')) {
+    const message = `Fanfold cannot keep ${binding.name} from writing, so it needs --allow write. If the command itself cannot change anything, set ${settingOf(binding, 'readOnly')} to true.`
+    throw new FanfoldError('PERMISSION_DENIED', message)
+  }
+  return { command: findProgram(child, command, 'Install it'), args }
+}
