@@ -1,5 +1,6 @@
 import type { TotalUsage } from '../../budget/usage.ts'
 import { formatUsd } from '../../events/format.ts'
+import type { RunView } from '../../events/view.ts'
 
 const compact = new Intl.NumberFormat('en', { notation: 'compact', maximumSignificantDigits: 3 })
 const moment = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium', timeStyle: 'short' })
@@ -10,6 +11,12 @@ export function formatTokens(count: number): string {
 
 export function formatCost({ costUsd }: TotalUsage): string {
   return costUsd === null ? 'unknown' : formatUsd(costUsd)
+}
+
+/** With the same precision throughout a run, chosen to suit its average agent, so that digits line up. */
+export function formatCostInColumn({ costUsd }: TotalUsage, { usage, agents, counts }: RunView): string {
+  const average = (usage.costUsd ?? 0) / Math.max(1, agents.length - counts.queued - counts.reused)
+  return costUsd === null ? 'unknown' : `$${costUsd.toFixed(average >= 0.2 ? 2 : average >= 0.01 ? 3 : 4)}`
 }
 
 export function formatMoment(at: number): string {

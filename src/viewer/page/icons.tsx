@@ -14,7 +14,7 @@ const PATHS = {
   reused: 'M3 3v3.5h3.5M3.3 6.5a5 5 0 1 1 .4 4',
   close: CROSS,
   chevron: 'M6 4l4 4l-4 4',
-  theme: `${RING}v11M10.5 3.5v9`,
+  theme: 'M13.5 9.5A5.8 5.8 0 1 1 6.5 2.5a4.8 4.8 0 0 0 7 7z',
   logo: 'M2 3h6M4 8h10M7 13h5',
 }
 

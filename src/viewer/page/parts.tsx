@@ -6,11 +6,12 @@ import type { RunStatus } from '../../store/records.ts'
 import { formatCount } from '../../text.ts'
 import { capitalize, percent } from './format.ts'
 import { Icon } from './icons.tsx'
+import type { AgentState } from './run/agent-state.ts'
 import { Refusal } from './source.ts'
 
 const BAR_ORDER = ['reused', 'completed', 'failed', 'cancelled', 'running', 'queued'] as const
 
-export function RunStatusBadge({ status }: { status: RunStatus }) {
+export function Badge({ status }: { status: RunStatus | AgentState }) {
   return (
     <span class={`badge ${status}`}>
       <Icon name={status} />

@@ -10,7 +10,9 @@ export type Filter = (typeof FILTERS)[number]
 export interface Route {
   runId?: string
   tab: Tab
+  /** What is open: an agent by its `seq`, or a dropped item by its place among the failures, from 1. */
   agent?: number
+  item?: number
   filter: Filter
   query: string
 }
@@ -22,15 +24,24 @@ function currentRoute(): Route {
     runId: snapshot?.run.id ?? runId,
     tab: TABS.find((name) => name === tab) ?? 'timeline',
     agent: Number(parameters.get('agent')) || undefined,
+    item: Number(parameters.get('item')) || undefined,
     filter: FILTERS.find((name) => name === parameters.get('show')) ?? 'all',
     query: parameters.get('q') ?? '',
   }
 }
 
-export function linkTo({ runId, tab = 'timeline', agent, filter = 'all', query }: Partial<Route>): string {
+export function linkTo({
+  runId,
+  tab = 'timeline',
+  agent,
+  item,
+  filter = 'all',
+  query,
+}: Partial<Route>): string {
   if (!runId) return '#/'
   const parameters = new URLSearchParams()
   if (agent) parameters.set('agent', String(agent))
+  if (item) parameters.set('item', String(item))
   if (filter !== 'all') parameters.set('show', filter)
   if (query) parameters.set('q', query)
   return `#/runs/${runId}${tab === 'timeline' ? '' : `/${tab}`}${parameters.size > 0 ? `?${parameters}` : ''}`

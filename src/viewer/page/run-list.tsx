@@ -4,15 +4,7 @@ import { formatCount } from '../../text.ts'
 import type { RunSummary } from '../data.ts'
 import { formatCost, formatMoment, lastName } from './format.ts'
 import { usePoll, useTitle } from './hooks.ts'
-import {
-  CommandLine,
-  ConnectionNotice,
-  CountsBar,
-  Empty,
-  formatProgress,
-  Pending,
-  RunStatusBadge,
-} from './parts.tsx'
+import { CommandLine, ConnectionNotice, CountsBar, Empty, formatProgress, Pending, Badge } from './parts.tsx'
 import { linkTo } from './route.ts'
 import { fetchRuns } from './source.ts'
 
@@ -81,7 +73,8 @@ function RunRow({ run }: { run: RunSummary }) {
         </div>
       </td>
       <td>
-        <RunStatusBadge status={run.status} />
+        <Badge status={run.status} />
+        {run.failures > 0 && <div class="failed toned narrow-only">{formatCount(run.failures)} failed</div>}
       </td>
       <td class="agents optional">
         <div>

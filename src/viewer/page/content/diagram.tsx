@@ -39,6 +39,8 @@ async function draw(source: string, dark: boolean): Promise<Drawing> {
     startOnLoad: false,
     securityLevel: 'stricter',
     suppressErrorRendering: true,
+    // Layout runs on the page's thread.
+    maxEdges: 500,
     theme: dark ? 'dark' : 'neutral',
   })
   const { svg } = await mermaid.render('diagram', source)

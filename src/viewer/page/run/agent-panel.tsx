@@ -1,5 +1,4 @@
 import type { ComponentChildren } from 'preact'
-import { useLayoutEffect, useRef } from 'preact/hooks'
 import { tokensOf } from '../../../budget/usage.ts'
 import { formatDuration, formatUsage } from '../../../events/format.ts'
 import type { AgentView } from '../../../events/view.ts'
@@ -7,13 +6,12 @@ import type { AgentDetail } from '../../data.ts'
 import { TextSection } from '../content/text.tsx'
 import { Transcript } from '../content/transcript.tsx'
 import { ValueSection } from '../content/value.tsx'
-import { capitalize } from '../format.ts'
 import { usePoll } from '../hooks.ts'
-import { Icon } from '../icons.tsx'
 import { explain } from '../parts.tsx'
 import { fetchAgent } from '../source.ts'
 import { noteOf, RERUN_NAMES, stateOf, WAIT_NAMES, workTimeOf } from './agent-state.ts'
 import { RunLink } from './notices.tsx'
+import { Panel } from './panel.tsx'
 import type { Run } from './use-run.ts'
 
 const POLL_MS = 1000
@@ -25,40 +23,17 @@ export function AgentPanel({ run, agent, onClose }: { run: Run; agent: AgentView
     () => (open ? POLL_MS : undefined),
     [open],
   )
-  const body = useRef<HTMLDivElement>(null)
-  // In a narrow window the panel takes the timeline's place, and so its focus.
-  useLayoutEffect(() => {
-    if (!document.getElementById('timeline')?.checkVisibility({ visibilityProperty: true }))
-      body.current?.focus()
-  }, [])
   const state = stateOf(agent, run)
   const note = state === 'reused' ? '' : noteOf(agent, run)
   return (
-    <aside class="agent-panel" aria-label="Agent">
-      <header>
-        <h2 title={agent.label}>{agent.label}</h2>
-        <span class={`badge ${state}`}>
-          <Icon name={state} />
-          {capitalize(state)}
-        </span>
-        <button type="button" class="quiet" aria-label="Close" title="Close (Esc)" onClick={onClose}>
-          <Icon name="close" />
-        </button>
-      </header>
-      <div ref={body} class="sheet" tabIndex={0}>
-        {!open && note && (
-          <div class={`notice ${state}`}>
-            <p>{note}</p>
-          </div>
-        )}
-        <Facts run={run} agent={agent} doing={open ? note : ''} />
-        {detail ? (
-          <Work detail={detail} agent={agent} open={open} />
-        ) : (
-          <p class={error ? 'muted' : 'loading'}>{error ? explain(error) : 'Loading…'}</p>
-        )}
-      </div>
-    </aside>
+    <Panel kind="Agent" title={agent.label} state={state} reason={open ? '' : note} onClose={onClose}>
+      <Facts run={run} agent={agent} doing={open ? note : ''} />
+      {detail ? (
+        <Work detail={detail} agent={agent} open={open} />
+      ) : (
+        <p class={error ? 'muted' : 'loading'}>{error ? explain(error) : 'Loading…'}</p>
+      )}
+    </Panel>
   )
 }
 

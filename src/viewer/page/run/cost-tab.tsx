@@ -1,7 +1,7 @@
 import { useMemo } from 'preact/hooks'
 import { tokensOf, type TotalUsage } from '../../../budget/usage.ts'
 import { formatCount } from '../../../text.ts'
-import { formatCost, percent } from '../format.ts'
+import { formatCostInColumn, percent } from '../format.ts'
 import { Empty, totalOf } from '../parts.tsx'
 import { linkTo } from '../route.ts'
 import { phaseName } from '../timeline/rows.ts'
@@ -35,7 +35,7 @@ export function CostTab({ run }: { run: Run }) {
     <>
       <td class="number optional">{formatCount(usage.inputTokens)}</td>
       <td class="number optional">{formatCount(usage.outputTokens)}</td>
-      <td class="number">{formatCost(usage)}</td>
+      <td class="number">{formatCostInColumn(usage, view)}</td>
       <td>{usage !== view.usage && <Share part={weigh(usage)} whole={weigh(view.usage)} />}</td>
     </>
   )

@@ -4,7 +4,7 @@ import { tokensOf } from '../../../budget/usage.ts'
 import { formatDuration, formatUsd } from '../../../events/format.ts'
 import { formatCount } from '../../../text.ts'
 import { formatCost, formatMoment, formatTokens, lastName, percent } from '../format.ts'
-import { CountsBar, explain, formatProgress, RunStatusBadge } from '../parts.tsx'
+import { CountsBar, explain, formatProgress, Badge } from '../parts.tsx'
 import { linkTo } from '../route.ts'
 import { cancelRun, snapshot } from '../source.ts'
 import type { Run } from './use-run.ts'
@@ -21,7 +21,7 @@ export function RunHeader({ run }: { run: Run }) {
         <div class="title">
           <h1 title={detail.name}>{detail.name}</h1>
           <span role="status">
-            <RunStatusBadge status={status} />
+            <Badge status={status} />
           </span>
           {status === 'running' && !snapshot && <Cancel id={detail.id} />}
         </div>
@@ -65,7 +65,7 @@ export function RunHeader({ run }: { run: Run }) {
             limit={budget.tokens}
             format={formatTokens}
           >
-            {formatTokens(usage.inputTokens)} in, {formatTokens(usage.outputTokens)} out
+            {formatTokens(usage.inputTokens)}&nbsp;in, {formatTokens(usage.outputTokens)}&nbsp;out
           </Budget>
         </Stat>
         <Stat name="Time" value={formatDuration(run.now - detail.startedAt)}>

@@ -2,7 +2,7 @@ import { tokensOf, type TotalUsage } from '../../../budget/usage.ts'
 import { formatDuration } from '../../../events/format.ts'
 import type { AgentView } from '../../../events/view.ts'
 import { formatCount } from '../../../text.ts'
-import { formatCost, formatTokens } from '../format.ts'
+import { formatCostInColumn, formatTokens } from '../format.ts'
 import { Icon } from '../icons.tsx'
 import { formatProgress } from '../parts.tsx'
 import { noteOf, stateOf, WAIT_NAMES, workTimeOf } from '../run/agent-state.ts'
@@ -84,7 +84,7 @@ function AgentCells({ agent, run, scale }: { agent: AgentView } & Context) {
 }
 
 /** Dollars, or tokens for the whole column once a price is unknown. */
-function spendOf(usage: TotalUsage, run: Run): string {
+function spendOf(usage: TotalUsage, { view }: Run): string {
   if (tokensOf(usage) === 0) return ''
-  return run.view.usage.costUsd === null ? formatTokens(tokensOf(usage)) : formatCost(usage)
+  return view.usage.costUsd === null ? formatTokens(tokensOf(usage)) : formatCostInColumn(usage, view)
 }

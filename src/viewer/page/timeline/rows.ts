@@ -1,6 +1,6 @@
 import type { Failure } from '../../../events/events.ts'
 import type { AgentView, PhaseView, RunView } from '../../../events/view.ts'
-import type { Filter } from '../route.ts'
+import type { Filter, Route } from '../route.ts'
 import type { Run } from '../run/use-run.ts'
 
 /** A heading: a phase, a phase that is only announced so far, or the items that a throw dropped. */
@@ -15,16 +15,20 @@ export interface GroupRow {
   span?: { from: number; to: number }
 }
 
-type Member = { kind: 'agent'; agent: AgentView } | { kind: 'dropped'; failure: Failure }
-export type MemberRow = Member & { key: string; group: GroupRow; position: number }
+type Selection = Pick<Route, 'agent' | 'item'>
+type Member = { opens: Selection } & (
+  | { kind: 'agent'; agent: AgentView }
+  | { kind: 'dropped'; failure: Failure }
+)
+type MemberRow = Member & { key: string; group: GroupRow; position: number }
 export type Row = GroupRow | MemberRow
 
 export function phaseName(title: string, view: RunView): string {
   return title || (view.phases.size > 1 ? 'Outside any phase' : 'Agents')
 }
 
-export function agentKey(seq: number): string {
-  return `agent-${seq}`
+export function keyOf({ agent, item }: Selection): string | undefined {
+  return agent ? `agent-${agent}` : item ? `item-${item}` : undefined
 }
 
 /** The timeline as one flat list, so that a scroll position gives the visible rows by division. */
@@ -35,10 +39,7 @@ export function rowsOf(run: Run, filter: Filter, query: string, closed: Readonly
     !needle || texts.some((text) => text?.toLowerCase().includes(needle))
   const rows: Row[] = []
 
-  const add = (
-    heading: Pick<GroupRow, 'key' | 'title' | 'phase' | 'span'>,
-    members: [string, Member][],
-  ): void => {
+  const add = (heading: Pick<GroupRow, 'key' | 'title' | 'phase' | 'span'>, members: Member[]): void => {
     if (members.length === 0 && (filter !== 'all' || needle)) return
     const group: GroupRow = {
       kind: 'group',
@@ -47,8 +48,10 @@ export function rowsOf(run: Run, filter: Filter, query: string, closed: Readonly
       open: !closed.has(heading.key),
     }
     rows.push(group)
-    if (group.open)
-      members.forEach(([key, member], index) => rows.push({ key, group, position: index + 1, ...member }))
+    if (!group.open) return
+    for (const [index, member] of members.entries()) {
+      rows.push({ key: keyOf(member.opens) ?? '', group, position: index + 1, ...member })
+    }
   }
 
   const byPhase = new Map<string, AgentView[]>([...view.phases.keys()].map((title) => [title, []]))
@@ -56,30 +59,28 @@ export function rowsOf(run: Run, filter: Filter, query: string, closed: Readonly
   if (run.status === 'running')
     for (const title of run.detail.phases) byPhase.set(title, byPhase.get(title) ?? [])
 
-  for (const [index, [title, agents]] of [...byPhase].entries()) {
+  for (const [title, agents] of byPhase) {
     const shown = agents.filter(
       (agent) => (filter === 'all' || agent.status === filter) && matches(agent.label, agent.reason, title),
     )
     add(
       {
-        key: `phase-${index}`,
+        key: `phase-${title}`,
         title: phaseName(title, view),
         phase: view.phases.get(title),
         span: spanOf(agents),
       },
-      shown.map((agent) => [agentKey(agent.seq), { kind: 'agent', agent }]),
+      shown.map((agent) => ({ kind: 'agent', agent, opens: { agent: agent.seq } })),
     )
   }
 
-  const dropped = view.failures.filter(
-    ({ seq, label, reason }) => seq === undefined && matches(label, reason),
+  const dropped = view.failures.flatMap((failure, index): Member[] =>
+    failure.seq === undefined && matches(failure.label, failure.reason)
+      ? [{ kind: 'dropped', failure, opens: { item: index + 1 } }]
+      : [],
   )
-  if (dropped.length > 0 && (filter === 'all' || filter === 'failed')) {
-    add(
-      { key: 'dropped', title: 'Dropped by a throw' },
-      dropped.map((failure, index) => [`dropped-${index}`, { kind: 'dropped', failure }]),
-    )
-  }
+  if (dropped.length > 0 && (filter === 'all' || filter === 'failed'))
+    add({ key: 'dropped', title: 'Dropped by a throw' }, dropped)
   return rows
 }
 

@@ -4,6 +4,7 @@ import { capitalize } from '../format.ts'
 import { useShortcut } from '../hooks.ts'
 import { FILTERS, go, type Filter, type Route } from '../route.ts'
 import { AgentPanel } from '../run/agent-panel.tsx'
+import { DroppedItemPanel } from '../run/panel.tsx'
 import type { Run } from '../run/use-run.ts'
 import { Timeline } from './timeline.tsx'
 
@@ -15,13 +16,15 @@ function focusTimeline(): void {
 
 export function TimelineTab({ run, route }: { run: Run; route: Route }) {
   const agent = route.agent === undefined ? undefined : run.view.agents[route.agent - 1]
+  const item = route.item === undefined ? undefined : run.view.failures[route.item - 1]
+  const panelIsOpen = Boolean(agent ?? item)
   const search = useRef<HTMLInputElement>(null)
-  const closePanel = (): void => go({ agent: undefined }, 'replace')
+  const closePanel = (): void => go({ agent: undefined, item: undefined }, 'replace')
   useShortcut('/', () => search.current?.select())
   useShortcut('f', () => go({ filter: route.filter === 'failed' ? 'all' : 'failed' }, 'replace'))
   useShortcut('Escape', closePanel)
   // The focus would be lost with the panel.
-  useLayoutEffect(() => (agent ? focusTimeline : undefined), [agent === undefined])
+  useLayoutEffect(() => (panelIsOpen ? focusTimeline : undefined), [panelIsOpen])
 
   const countOf = (filter: Filter): number => {
     const { agents, failures, counts } = run.view
@@ -47,6 +50,14 @@ export function TimelineTab({ run, route }: { run: Run; route: Route }) {
               </button>
             ))}
           </div>
+          <ul class="legend" aria-hidden="true">
+            {LEGEND.map((state) => (
+              <li key={state}>
+                <span class={`bar ${state}`} />
+                {state === 'waiting' ? 'backoff' : state}
+              </li>
+            ))}
+          </ul>
           <input
             ref={search}
             type="search"
@@ -57,18 +68,14 @@ export function TimelineTab({ run, route }: { run: Run; route: Route }) {
             onInput={(event) => go({ query: event.currentTarget.value }, 'replace')}
             onKeyDown={(event) => event.key === 'Enter' && focusTimeline()}
           />
-          <ul class="legend" aria-hidden="true">
-            {LEGEND.map((state) => (
-              <li key={state}>
-                <span class={`bar ${state}`} />
-                {state === 'waiting' ? 'backoff' : state}
-              </li>
-            ))}
-          </ul>
         </div>
         <Timeline run={run} route={route} />
       </div>
-      {agent && <AgentPanel key={agent.seq} run={run} agent={agent} onClose={closePanel} />}
+      {agent ? (
+        <AgentPanel key={agent.seq} run={run} agent={agent} onClose={closePanel} />
+      ) : (
+        item && <DroppedItemPanel item={item} onClose={closePanel} />
+      )}
     </>
   )
 }

@@ -3,14 +3,14 @@ import { Empty } from '../parts.tsx'
 import { go, type Route } from '../route.ts'
 import type { Run } from '../run/use-run.ts'
 import { Cells } from './cells.tsx'
-import { agentKey, rowsOf, type GroupRow, type Row } from './rows.ts'
+import { keyOf, rowsOf, type GroupRow, type Row } from './rows.ts'
 import { scaleOf } from './scale.ts'
 import { ROW_HEIGHT, useVisibleRows } from './use-visible-rows.ts'
 
 /** A tree of phases and agents, of which only the rows in view exist. The focus stays on the tree itself. */
 export function Timeline({ run, route }: { run: Run; route: Route }) {
   const { filter, query } = route
-  const selectedKey = route.agent === undefined ? undefined : agentKey(route.agent)
+  const selectedKey = keyOf(route)
   const scroller = useRef<HTMLDivElement>(null)
   const visible = useVisibleRows(scroller)
   const [closed, setClosed] = useState<ReadonlySet<string>>(new Set())
@@ -36,15 +36,19 @@ export function Timeline({ run, route }: { run: Run; route: Route }) {
   const choose = (row: Row): void => {
     setActiveKey(row.key)
     if (row.kind === 'group') toggle(row)
-    if (row.kind === 'agent') go({ agent: row.agent.seq }, selectedKey ? 'replace' : 'push')
+    else go({ agent: undefined, item: undefined, ...row.opens }, selectedKey ? 'replace' : 'push')
   }
 
   const moveTo = (wanted: number): void => {
     const index = Math.min(rows.length - 1, Math.max(0, wanted))
-    const row = rows[index]
-    setActiveKey(row?.key)
+    setActiveKey(rows[index]?.key)
     visible.reveal(index)
-    if (selectedKey && row?.kind === 'agent') choose(row)
+  }
+
+  // An open panel follows once the key is let go: browsers limit how often the address may change.
+  const onKeyUp = (): void => {
+    const row = rows[active]
+    if (selectedKey && row && row.kind !== 'group' && row.key !== selectedKey) choose(row)
   }
 
   const onKeyDown = (event: KeyboardEvent): void => {
@@ -84,9 +88,10 @@ export function Timeline({ run, route }: { run: Run; route: Route }) {
       style={{ '--row': `${ROW_HEIGHT}px`, '--step': scale.step }}
       role="tree"
       aria-label="Agents by phase"
-      aria-activedescendant={activeRow?.key}
+      aria-activedescendant={activeRow && `row-${active}`}
       tabIndex={0}
       onKeyDown={onKeyDown}
+      onKeyUp={onKeyUp}
     >
       <div class="row axis" aria-hidden="true">
         <span class="label">
@@ -107,7 +112,7 @@ export function Timeline({ run, route }: { run: Run; route: Route }) {
         {drawn.map(({ row, index }) => (
           <div
             key={row.key}
-            id={row.key}
+            id={`row-${index}`}
             class={`row ${row.kind} ${index === active ? 'active' : ''}`}
             style={{ top: `${index * ROW_HEIGHT}px` }}
             role="treeitem"
