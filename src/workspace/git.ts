@@ -67,6 +67,11 @@ export async function git(cwd: string, args: readonly string[], options: GitOpti
   return run(withSafeFlags(args), [...SAFE_SETTINGS, ...keys.flatMap(switchOff)], options.input)
 }
 
+/** As `git`, without the last line break. */
+export async function gitLine(cwd: string, args: readonly string[], options?: GitOptions): Promise<string> {
+  return (await git(cwd, args, options)).replace(/\n$/, '')
+}
+
 /** Filters and hooks have names of the repository's choosing, so each is switched off by its name. */
 function switchOff(key: string): Setting[] {
   const section = key.slice(0, key.lastIndexOf('.'))
