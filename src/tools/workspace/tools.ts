@@ -8,6 +8,7 @@ import { SeenFiles } from './file-content.ts'
 import { listTool } from './list.ts'
 import { readTool } from './read.ts'
 import { searchTool } from './search.ts'
+import { shellTool } from './shell/tool.ts'
 import { editTool, writeTool } from './write.ts'
 
 export const WORKSPACE_TOOL_NAMES = ['read', 'list', 'search', 'write', 'edit', 'shell'] as const
@@ -24,6 +25,16 @@ export function workspaceTools(scope: Scope, services: Services): Tool[] {
   const seen = new SeenFiles()
   const tools = readingTools(workspace, seen)
   if (scope.grants.includes('write')) tools.push(writeTool(workspace, seen), editTool(workspace, seen))
+  if (scope.grants.includes('shell') || scope.grants.includes('unsandboxed-shell')) {
+    const site = { root: workspace.root, origin: scope.settings.cwd, env: services.env }
+    tools.push(
+      shellTool(scope, {
+        ...site,
+        writable: scope.grants.includes('write'),
+        ownFolders: ownFolders(services),
+      }),
+    )
+  }
   return tools
 }
 

@@ -1,0 +1,77 @@
+import { dirname, join, sep } from 'node:path'
+import { userHome } from '../../../config/places.ts'
+import type { Env } from '../../../config/settings.ts'
+import { contains, nameIn, realPathOf, repositoryRoot } from '../../../workspace/paths.ts'
+import { isSecret, PROTECTED_FOLDERS } from '../../../workspace/secrets.ts'
+import { configRules, gitConfigRule, repositoryRules } from './git-rules.ts'
+import { hide, hostRules } from './host-rules.ts'
+import type { Rule } from './rules.ts'
+import { socketsIn, survey } from './survey.ts'
+
+export interface Site {
+  /** The agent's workspace. */
+  root: string
+  /** The operator's workspace, which differs from `root` for an agent in a worktree. */
+  origin: string
+  writable: boolean
+  env: Env
+  /** Fanfold's state and config folders. */
+  ownFolders: readonly string[]
+}
+
+/** The rules for one command, from the files as they are now. */
+export async function planRules(site: Site, scratch: string): Promise<Rule[]> {
+  const { root, writable, env } = site
+  const home = realPathOf(userHome(env))
+  const ownFolders = site.ownFolders.map(realPathOf).filter((folder) => folder !== root)
+  // git needs the whole working tree. But a repository of dot files must not open up the home folder.
+  const found = repositoryRoot(root)
+  const repository = found && (found === root || !contains(found, home)) ? found : undefined
+  const top = repository ?? root
+
+  const { secretFiles, secretFolders, protectedPaths } = await survey(top, home, ownFolders)
+  const host = hostRules(env, [top, repositoryRoot(site.origin) ?? site.origin])
+  const shown = host.filter(({ access }) => access === 'read').map(({ path }) => path)
+  const guards: Rule[] = [
+    ...[...protectedPaths, ...linkTargets(root)].map((path): Rule => ({ path, access: 'read' })),
+    ...(repository ? await repositoryRules(repository, secretFiles, scratch) : []),
+    ...(await Promise.all(protectedPaths.map((path) => configRules(path, scratch)))).flat(),
+    ...hide('hide-folder', [...secretFolders, ...ownFolders]),
+    ...hide('hide-file', [...secretFiles, ...(await socketsIn([top, ...shown]))]),
+  ]
+  const rules: Rule[] = [
+    ...host.filter(({ access, path }) => (access !== 'read' && path !== home) || !contains(top, path)),
+    { path: top, access: 'read' },
+    { path: root, access: writable ? 'write' : 'read' },
+    ...(writable ? pins(root, guards) : []),
+    ...guards,
+    // Where the workspace is the home folder, its toolchains lie in the dot folders that were just hidden.
+    ...host.filter(
+      ({ access, path }) => access === 'read' && secretFolders.some((folder) => contains(folder, path)),
+    ),
+    ...(contains(top, home) ? [] : await gitConfigRule(join(home, '.gitconfig'), scratch)),
+  ]
+  const lastForEachPath = new Map(rules.map((rule) => [rule.path, rule]))
+  return [...lastForEachPath.values()].sort((a, b) => a.path.split(sep).length - b.path.split(sep).length)
+}
+
+/** Where `.claude` and its like lead, if they are links to elsewhere in the workspace. */
+function linkTargets(root: string): string[] {
+  return PROTECTED_FOLDERS.map((name) => join(root, name)).flatMap((path) => {
+    const target = realPathOf(path)
+    return target !== path && contains(root, target) && !isSecret(`${nameIn(root, target)}/`) ? [target] : []
+  })
+}
+
+/** A folder with a rule of its own cannot be renamed, so what it guards cannot be moved out of the next survey's sight. */
+function pins(root: string, guards: readonly Rule[]): Rule[] {
+  const folders = new Set<string>()
+  for (const { path } of guards) {
+    for (let folder = dirname(path); folder !== root && contains(root, folder); folder = dirname(folder)) {
+      folders.add(folder)
+    }
+  }
+  return [...folders]
+    .filter((folder) => !guards.some(({ path }) => contains(path, folder)))
+    .map((path) => ({ path, access: 'write' }))
+}

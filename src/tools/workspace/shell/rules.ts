@@ -1,0 +1,26 @@
+/**
+ * What a command may do at and below one real, absolute path. A deeper rule overrides a shallower one, and
+ * of two at the same path the later wins. Whatever no rule covers is out of reach.
+ */
+export interface Rule {
+  path: string
+  access: 'read' | 'write' | 'hide-file' | 'hide-folder'
+  /** A file whose content the command sees in place of the real one, where the sandbox can do that. */
+  standIn?: string
+}
+
+export interface Confinement {
+  /** Shallowest first. */
+  rules: Rule[]
+  cwd: string
+  network: boolean
+  /** A private folder that is deleted after the command. */
+  scratch: string
+}
+
+/** A program with arguments, after which come the words of the command to confine. */
+export interface Wrapper {
+  words: string[]
+  /** The temporary folder, as the command sees it. */
+  temp: string
+}

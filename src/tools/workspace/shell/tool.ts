@@ -1,0 +1,139 @@
+import { join } from 'node:path'
+import { z } from 'zod'
+import type { Tool, ToolCall, ToolResult } from '../../../agent/tool.ts'
+import type { Grant } from '../../../config/settings.ts'
+import { FanfoldError } from '../../../errors.ts'
+import { withoutCredentials } from '../../../process/environment.ts'
+import { canChangeThings, type Scope } from '../../../subagents/scope.ts'
+import { clip } from '../../../text.ts'
+import { findProgram } from '../../../workspace/programs.ts'
+import { defineTool } from '../../define.ts'
+import { findSandbox, type Sandbox, withScratchFolder } from '../shell-sandbox.ts'
+import { type Command, type Ending, runCommand } from './command.ts'
+import { holdProtectedNames } from './placeholders.ts'
+import { planRules, type Site } from './plan.ts'
+
+const input = z.object({
+  command: z
+    .string()
+    .min(1)
+    .max(100_000)
+    .refine((text) => !text.includes('\0'), 'A command cannot hold a NUL character.'),
+  timeoutMs: z
+    .int()
+    .min(1)
+    .max(24 * 3600_000)
+    .optional()
+    .describe('Stop the command after this long. Default: no limit.'),
+})
+
+/** These would point a command at the host's folders or at another repository, or run a file of the user's. */
+const HOST_VARIABLE =
+  /^(BASH_ENV|ENV|SSH_CLIENT|SSH2_CLIENT|XDG_RUNTIME_DIR|GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY))$/
+
+export function shellTool(scope: Scope, site: Site): Tool {
+  const { grants } = scope
+  return defineTool({
+    name: 'shell',
+    description: descriptionFor(grants),
+    input,
+    effect: canChangeThings(grants) ? 'write' : 'observe',
+    describe: ({ command }) => clip(command.trim().replace(/\s+/g, ' '), 200),
+    async run({ command: text, timeoutMs }, call) {
+      const inherited = Object.entries(withoutCredentials(site.env)).filter(
+        ([name]) => !HOST_VARIABLE.test(name),
+      )
+      const command: Command = {
+        wrapper: [],
+        shell: findProgram('bash', site.env.PATH, site.origin) ?? '/bin/sh',
+        text,
+        timeoutMs,
+        cwd: site.root,
+        // bash takes a socket for its input as a remote login, and runs ~/.bashrc unless it is a nested shell.
+        env: { ...Object.fromEntries(inherited), SHLVL: '1', TERM: 'dumb', GIT_TERMINAL_PROMPT: '0' },
+        runId: scope.runId,
+      }
+      const sandbox = await findSandbox(site.env, site.origin)
+      if (!('problem' in sandbox))
+        return runConfined(command, sandbox, site, grants.includes('network'), call)
+
+      if (grants.includes('unsandboxed-shell')) {
+        warn(call, `Shell commands run with all your rights, in no sandbox: ${sandbox.problem}`)
+        return run(command, call)
+      }
+      const message = `The shell is refused, because it cannot be sandboxed: ${sandbox.problem} ${sandbox.fix} Or run commands with all your rights: --allow unsandboxed-shell.`
+      warn(call, message)
+      throw new FanfoldError('PERMISSION_DENIED', message)
+    },
+  })
+}
+
+function descriptionFor(grants: readonly Grant[]): string {
+  return [
+    'Run a bash command in the workspace, and get its output and exit code.',
+    'Each call starts afresh: background processes and /tmp do not outlast it.',
+    grants.includes('write')
+      ? 'It can write only to the workspace and $TMPDIR. .git is read-only, so do not commit.'
+      : 'It can write only to $TMPDIR.',
+    ...(grants.includes('network') ? [] : ['There is no network.']),
+    'Secret files such as .env look empty.',
+  ].join(' ')
+}
+
+async function runConfined(
+  command: Command,
+  sandbox: Sandbox,
+  site: Site,
+  network: boolean,
+  call: ToolCall,
+): Promise<ToolResult> {
+  const release = site.writable ? holdProtectedNames(site.root) : () => []
+  try {
+    return await withScratchFolder(async (scratch) => {
+      const { words, temp } = sandbox({
+        rules: await planRules(site, scratch),
+        cwd: site.root,
+        network,
+        scratch,
+      })
+      const cache = join(temp, '.cache')
+      const folders = {
+        TMPDIR: temp,
+        TMP: temp,
+        TEMP: temp,
+        XDG_CACHE_HOME: cache,
+        npm_config_cache: join(cache, 'npm'),
+      }
+      return run({ ...command, wrapper: words, env: { ...command.env, ...folders } }, call)
+    })
+  } finally {
+    for (const name of release()) {
+      warn(call, `A protected folder appeared while a shell command ran, and was renamed to ${name}.`)
+    }
+  }
+}
+
+async function run(command: Command, call: ToolCall): Promise<ToolResult> {
+  try {
+    return resultOf(await runCommand(command, call.signal), command)
+  } catch (error) {
+    // After a cancel no one reads the tool's result.
+    if (error instanceof FanfoldError && error.code === 'TEARDOWN_FAILED') warn(call, error.message)
+    throw error
+  }
+}
+
+function resultOf({ output, status }: Ending, { timeoutMs }: Command): ToolResult {
+  if (status === 0) return { text: output || '[No output.]' }
+  const note =
+    status === 'timeout'
+      ? `Stopped after ${timeoutMs} ms.`
+      : status === 'killed'
+        ? 'The shell ended before the command had finished.'
+        : `Exit code ${status}.`
+  return { isError: true, text: `${output}${output && '\n'}[${note}]` }
+}
+
+function warn(call: ToolCall, message: string): void {
+  call.report({ type: 'warning', message })
+}
