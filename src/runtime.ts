@@ -1,12 +1,24 @@
-// PENDING: the interface is the contract.
+import { randomUUID } from 'node:crypto'
+import { resolve } from 'node:path'
+import { loadConfig } from './config/load.ts'
+import { stateFolder } from './config/places.ts'
+import { resolveSettings } from './config/resolve.ts'
 import type { Config } from './config/schema.ts'
 import type { Env, Settings, SettingsInput } from './config/settings.ts'
-import type { JobRegistry } from './jobs/registry.ts'
-import type { Store } from './store/store.ts'
+import { JobRegistry } from './jobs/registry.ts'
+import { allStopped } from './jobs/teardown.ts'
+import { externalProviders } from './providers/external/providers.ts'
+import { inProcessProviders } from './providers/in-process/providers.ts'
+import { createSandbox } from './sandbox/sandbox.ts'
+import { Store } from './store/store.ts'
 import type { SubagentProvider } from './subagents/provider.ts'
+import { SubagentRegistry } from './subagents/registry.ts'
+import { rootScope } from './subagents/root-scope.ts'
 import type { Scope } from './subagents/scope.ts'
 import type { Subagents } from './subagents/service.ts'
 import type { Delegation } from './tools/delegation/delegation.ts'
+import { WorkflowEngine } from './workflow/engine.ts'
+import type { RepeatRead } from './workflow/refresh.ts'
 import type { Workflows } from './workflow/service.ts'
 
 export interface RuntimeOptions extends SettingsInput {
@@ -24,7 +36,7 @@ export interface Runtime {
   readonly workflows: Workflows
   readonly subagents: Subagents
   readonly jobs: JobRegistry
-  /** Cancels what is still running and waits for it. Afterwards nothing keeps the process alive. */
+  /** Cancels what is still running and waits for it. Afterwards nothing keeps the process alive. Rejects with `TEARDOWN_FAILED` if a stop cannot be confirmed. */
   close(): Promise<void>
 }
 
@@ -34,11 +46,72 @@ export interface WiredRuntime extends Runtime {
   readonly config: Config
   readonly env: Env
   readonly settings: Settings
-  /** A scope at depth 0 with the runtime's settings and a ledger of its own, for a parent agent or a connection. */
+  /** A scope at the top of a tree, with the runtime's settings and a ledger of its own, for a parent agent or a connection. */
   rootScope(id: string): Scope
   delegation(): Promise<Delegation>
 }
 
-export async function wireRuntime(_options: RuntimeOptions = {}): Promise<WiredRuntime> {
-  throw new Error('pending')
+export async function createRuntime(options: RuntimeOptions = {}): Promise<Runtime> {
+  const { workflows, subagents, jobs, close } = await wireRuntime(options)
+  return { workflows, subagents, jobs, close }
+}
+
+export async function wireRuntime(options: RuntimeOptions = {}): Promise<WiredRuntime> {
+  const { env = process.env } = options
+  const config = await loadConfig(env, options.config)
+  const settings = resolveSettings(config, options)
+  const store = new Store(options.home === undefined ? stateFolder(env) : resolve(options.home))
+  const base = { store, config, env }
+
+  const repeatRead: RepeatRead = async (read, { cwd }) =>
+    (await import('./tools/workspace/tools.ts')).repeatRead(read, cwd, { env, home: store.home })
+  const sandbox = createSandbox()
+  const jobs = new JobRegistry(config)
+  const subagents = new SubagentRegistry(() => rootScope(randomUUID(), settings, env))
+  const workflows = new WorkflowEngine(
+    { ...base, sandbox, subagents, repeatRead },
+    { config, runtime: { ...options, cwd: settings.cwd } },
+  )
+
+  let loading: Promise<Delegation> | undefined
+  const delegation = (): Promise<Delegation> =>
+    (loading ??= import('./tools/delegation/delegation.ts').then(({ createDelegation }) =>
+      createDelegation({ ...base, subagents, workflows, jobs }),
+    ))
+
+  let closing: Promise<void> | undefined
+  const close = (): Promise<void> =>
+    (closing ??= (async () => {
+      try {
+        await allStopped(
+          'TEARDOWN_FAILED',
+          [workflows, jobs, subagents, ...(loading ? [await loading] : [])].map((part) => part.close()),
+        )
+      } finally {
+        await sandbox.close()
+        store.close()
+      }
+    })())
+
+  try {
+    const providers = [
+      ...inProcessProviders({ ...base, equip: async (...request) => (await delegation()).equip(...request) }),
+      ...externalProviders(base),
+      ...(options.providers ?? []),
+    ]
+    for (const provider of providers) subagents.register(provider)
+  } catch (error) {
+    await close()
+    throw error
+  }
+  return {
+    ...base,
+    settings,
+    workflows,
+    subagents,
+    jobs,
+    delegation,
+    close,
+    rootScope: (id) => rootScope(id, settings, env),
+  }
 }

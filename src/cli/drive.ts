@@ -1,16 +1,87 @@
-// PENDING: the signatures are the contract; the owner of this file writes the bodies and deletes this line.
+import { existsSync } from 'node:fs'
+import { messageOf } from '../errors.ts'
+import type { Outcome, RunEvent } from '../events/events.ts'
 import type { WiredRuntime } from '../runtime.ts'
+import type { RunRecord } from '../store/records.ts'
 import type { RunOptions, WorkflowRun } from '../workflow/service.ts'
+import { EXIT, exitCodeOf, onStopSignal } from './exit.ts'
 import type { RunFlags } from './flags.ts'
+import { note, printData, printJson } from './output.ts'
+import { showProgress, type ProgressDisplay } from './progress/progress.ts'
+import { dryRunReport } from './report/dry-run.ts'
+import { headline, summary } from './report/summary.ts'
+import { checkWritable, resultText, writeOutput } from './result.ts'
+
+/** A terminal and a wrapper such as npm can each pass on the same Ctrl-C. */
+const SAME_SIGNAL_MS = 500
 
 /**
  * Sees a run through in the foreground: progress, Ctrl-C, the dry-run report, the summary, the result on stdout
  * or in `--out`, and the exit code. Of a built-in workflow's value it prints the Markdown in `report`.
  */
 export async function driveRun(
-  _runtime: WiredRuntime,
-  _flags: RunFlags,
-  _begin: (options: Pick<RunOptions, 'signal' | 'onEvent' | 'dryRun'>) => Promise<WorkflowRun>,
+  { store: { runs } }: WiredRuntime,
+  flags: RunFlags,
+  begin: (options: Pick<RunOptions, 'signal' | 'onEvent' | 'dryRun'>) => Promise<WorkflowRun>,
 ): Promise<void> {
-  throw new Error('pending')
+  if (flags.out) checkWritable(flags.out)
+  const stop = new AbortController()
+  let display: ProgressDisplay | undefined
+  let stoppedAt = Infinity
+  const stopListening = onStopSignal((signal, earlier) => {
+    if (earlier === 0) {
+      stoppedAt = Date.now()
+      display?.note('Stopping the agents. Press Ctrl-C again to leave without waiting.')
+      stop.abort(`Cancelled by ${signal === 'SIGINT' ? 'Ctrl-C' : signal}.`)
+    } else if (Date.now() - stoppedAt > SAME_SIGNAL_MS) {
+      display?.stop()
+      process.exit(EXIT.cancelled)
+    }
+  })
+
+  try {
+    const early: RunEvent[] = []
+    const onEvent = (event: RunEvent): unknown => (display ? display.event(event) : early.push(event))
+    const run = await begin({ signal: stop.signal, dryRun: flags.dryRun, onEvent })
+    // From here on there is a run, so no failure may read as "could not start".
+    process.exitCode = EXIT.error
+    const record = runs.get(run.id)
+    note(headline(record))
+    display = await showProgress(record, run.view, record.spentBefore ?? { tokens: 0, usd: 0 })
+    for (const event of early) display.event(event)
+    const outcome = await run.result
+    display.stop()
+
+    const delivered = deliver(record, outcome, flags)
+    const lines = [
+      ...(record.dryRun ? dryRunReport(runs, record, run.view) : []),
+      ...summary(runs, record, run.view, outcome, flags.out),
+    ]
+    note(lines.join('\n'))
+    process.exitCode = delivered ? exitCodeOf(outcome) : EXIT.error
+  } finally {
+    stopListening()
+  }
+}
+
+/** False if the result was meant for a file, and had to go to stdout. */
+function deliver(record: RunRecord, outcome: Outcome, { json, out }: RunFlags): boolean {
+  if (json) printJson(outcome)
+  if (outcome.stopReason !== 'completed') return true
+  const text = resultText(record, outcome.value)
+  let failed = false
+  if (out && record.dryRun && existsSync(out)) {
+    note(`${out} is left as it is, since a dry run has only placeholders.`)
+  } else if (out) {
+    try {
+      writeOutput(out, text)
+      note(`Wrote ${out}`)
+      return true
+    } catch (error) {
+      note(messageOf(error))
+      failed = true
+    }
+  }
+  if (!json) printData(text)
+  return !failed
 }

@@ -26,6 +26,8 @@ export interface Settings {
   limits: Limits
   budget: Budget
   timeoutMs?: number
+  /** Paths in the workspace, with `/`, that `list` and `search` leave out, such as the report being written. */
+  hidden?: string[]
 }
 
 export type SettingsInput = Partial<Omit<Settings, 'limits'>> & { limits?: Partial<Limits> }

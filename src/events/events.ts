@@ -35,7 +35,8 @@ export type RerunCause =
  * `agent-reused`; `agent-abandoned`.
  */
 export type RunEventBody =
-  | { type: 'start' }
+  /** `budgetTokens` is what the script reads as `budget.total`. */
+  | { type: 'start'; budgetTokens: number | null }
   | { type: 'phase'; title: string }
   | { type: 'log'; message: string }
   | { type: 'warning'; message: string }
@@ -62,7 +63,7 @@ export type RunEventBody =
   | { type: 'agent-wrote'; seq: number }
   /** `cutOff` marks a failure that was no fault of the child, such as a spent budget. */
   | ({ type: 'agent-end'; childId: string; outcome: AgentOutcome; reason?: string; cutOff?: boolean } & Call)
-  /** A recorded result is used. `clock` and `spent` are what the script reads; `skipped` marks `--side-effects skip`. */
+  /** A recorded result is used. `clock`, `spent` and `budgetTokens` are what the script reads; `skipped` marks `--side-effects skip`. */
   | {
       type: 'agent-reused'
       seq: number
@@ -72,15 +73,20 @@ export type RunEventBody =
       skipped?: boolean
       clock: number
       spent: number
+      budgetTokens: number | null
     }
   /** No child started: the run ended first (`cancelled`), or the start was refused (`failed`). */
   | { type: 'agent-abandoned'; seq: number; outcome: 'failed' | 'cancelled'; reason: string }
   /** The child's worktree had changes, which are kept on `branch`. */
   | { type: 'worktree'; seq: number; branch: string }
+  /** The child's teardown failed or ran out of time, so something of it may still be running. */
+  | { type: 'agent-unconfirmed'; seq: number }
   /** A throw inside `parallel` or `pipeline` turned an item into `null`. */
   | { type: 'item-dropped'; label: string; reason: string }
   /** The order in which the script saw live results, and the tokens spent by then. */
   | { type: 'results-delivered'; seqs: number[]; spent: number }
+  /** A call was refused, uncounted, because its provider lacks a capability. */
+  | { type: 'call-refused'; hash: string; message: string }
   /** Recorded calls, by key, that `--refresh` found stale. */
   | { type: 'calls-stale'; keys: string[]; cause: RerunCause }
   | { type: 'end'; stopReason: RunStopReason; error?: string; errorCode?: ErrorCode; agentsStarted: number }
@@ -110,7 +116,9 @@ export interface Outcome {
   usage: TotalUsage
   /** Branches that hold the changes of worktree children. */
   branches?: { label: string; branch: string }[]
-  /** What the operator should know, such as a teardown that could not be confirmed or what a real run would lack. */
+  /** Labels of the children whose stop could not be confirmed. */
+  unconfirmed?: string[]
+  /** What the operator should know, such as what a real run would lack. */
   warnings?: string[]
   dryRun?: boolean
   resumedFrom?: string

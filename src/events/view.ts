@@ -38,6 +38,7 @@ export interface AgentView {
   rerun?: RerunCause
   reusedFrom?: CallRef
   wrote?: boolean
+  unconfirmed?: boolean
   branch?: string
 }
 
@@ -121,6 +122,7 @@ export function applyEvent(view: RunView, event: RunEvent): void {
       return
     }
     case 'results-delivered':
+    case 'call-refused':
     case 'calls-stale':
       return
     default: {
@@ -139,7 +141,7 @@ function applyToAgent(view: RunView, agent: AgentView, event: Extract<RunEvent, 
       agent.startedAt = event.at
       agent.childId = event.childId
       agent.provider = event.provider
-      agent.model = event.model
+      agent.model ??= event.model
       agent.agentType = event.agentType
       agent.depth = event.depth
       agent.grants = event.grants
@@ -167,6 +169,9 @@ function applyToAgent(view: RunView, agent: AgentView, event: Extract<RunEvent, 
       return
     case 'agent-wrote':
       agent.wrote = true
+      return
+    case 'agent-unconfirmed':
+      agent.unconfirmed = true
       return
     case 'worktree':
       agent.branch = event.branch

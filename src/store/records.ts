@@ -1,3 +1,4 @@
+import type { Amount } from '../budget/ledger.ts'
 import type { TotalUsage } from '../budget/usage.ts'
 import type { Settings } from '../config/settings.ts'
 import type { Outcome, RunStopReason } from '../events/events.ts'
@@ -17,6 +18,8 @@ export interface RunRecord {
   /** The agent, run or connection that started it. */
   parentId?: string
   resumedFrom?: string
+  /** What earlier runs of the same work took of the budget. */
+  spentBefore?: Amount
   dryRun: boolean
   /** Set for a built-in workflow. */
   builtin?: string
@@ -51,9 +54,8 @@ export interface RunInput {
   args?: Json
   /** What the user gave a built-in workflow, before it was prepared into `args`. */
   givenArgs?: Json
-  /** For `Math.random` and `Date`. */
-  seed: string
-  clock: number
+  /** What `Math.random`, `Date` and `budget.total` start from. A resume starts from the same. */
+  origin: { seed: string; clock: number; budgetTokens: number | null }
 }
 
 export interface CallRequest {

@@ -27,6 +27,7 @@ const BATCHES_PER_PAGE = 200
 export class RunStore {
   readonly #db: Database
   readonly #presence: Presence
+  readonly #givenUp = new Set<string>()
 
   constructor(db: Database, presence: Presence) {
     this.#db = db
@@ -54,6 +55,11 @@ export class RunStore {
     return new RunWriter(this.#db, num)
   }
 
+  /** For a run whose end could not be stored: in this process it now reads as interrupted, so it can be resumed. */
+  giveUp(id: string): void {
+    this.#givenUp.add(id)
+  }
+
   /** Finds a run by its id, or by a start of it that no other run shares. Throws `NOT_FOUND`. */
   get(id: string): StoredRun {
     const rows = id
@@ -78,6 +84,12 @@ export class RunStore {
   lineage(id: string): StoredRun[] {
     const sql = `${RUN} WHERE lineage = (SELECT lineage FROM runs WHERE id = ?) ORDER BY num`
     return this.#db.all<RunRow>(sql, id).map((row) => this.#toRun(row))
+  }
+
+  /** Every run, newest first, with the id of the first run of its work. */
+  ages(): { id: string; lineage: string; workspace: string; activeAt: number }[] {
+    const activeAt = "coalesce(ending ->> 'endedAt', record ->> 'startedAt')"
+    return this.#db.all(`SELECT id, lineage, workspace, ${activeAt} AS activeAt FROM runs ORDER BY num DESC`)
   }
 
   input(id: string): RunInput {
@@ -179,7 +191,8 @@ export class RunStore {
 
   #toRun(row: RunRow): StoredRun {
     const record = JSON.parse(row.record) as RunRecord
-    if (row.ending === null && this.#presence.isAlive(row.holder)) return { ...record, status: 'running' }
+    if (row.ending === null && !this.#givenUp.has(row.id) && this.#presence.isAlive(row.holder))
+      return { ...record, status: 'running' }
     // The holder may have ended the run and left since the row was read.
     const text = row.ending ?? this.#db.get<RunRow>(`${RUN} WHERE id = ?`, row.id)?.ending
     if (!text) return { ...record, status: 'interrupted' }

@@ -109,6 +109,8 @@ export interface SubagentProvider {
   reportsWrites?: boolean
   /** It honours `continueFrom`. */
   continuesChildren?: boolean
+  /** Whether a child that was cut off lives on elsewhere, so that `continueFrom` repeats nothing of it. */
+  canReattach?(childId: string, scope: Scope): Promise<boolean>
   /** The time that `dispose()` may need, when that exceeds `limits.disposeGraceMs`. */
   disposeDeadlineMs?: number
 }

@@ -1,8 +1,30 @@
-// PENDING: the signatures are the contract; the owner of this file writes the bodies and deletes this line.
 import type { Command } from 'commander'
+import { chooseRun, LAST_FLAG } from '../choose-run.ts'
+import { EXIT } from '../exit.ts'
+import { withPlaceFlags, type SharedFlags } from '../flags.ts'
+import { note, print, printJson } from '../output.ts'
+import { withRuntime } from '../with-runtime.ts'
 
 export function define(command: Command): void {
-  command.action(() => {
-    throw new Error('pending')
-  })
+  command
+    .argument('[id]', 'a run id, or the start of one')
+    .option(...LAST_FLAG)
+    .option('--reason <text>', 'stored with the run', 'Cancelled by "fanfold cancel".')
+    .option('--json', 'print the outcome object')
+  withPlaceFlags(command).action(
+    (id: string | undefined, flags: SharedFlags & { last?: boolean; reason: string }) =>
+      withRuntime(flags, async (runtime) => {
+        const run = chooseRun(runtime, id, flags.last)
+        process.exitCode = EXIT.error
+        const outcome = await runtime.workflows.cancel(run.id, flags.reason)
+        const status = outcome?.stopReason ?? 'interrupted'
+        if (flags.json) printJson(outcome ?? { runId: run.id, status })
+        else if (run.status === 'running' && status === 'cancelled')
+          print(`Run ${run.id} has stopped. To go on: fanfold resume ${run.id}`)
+        else print(`Run ${run.id} had already ended: ${status}.`)
+        for (const label of outcome?.unconfirmed ?? [])
+          note(`Could not confirm that "${label}" has stopped. See: fanfold show ${run.id}`)
+        process.exitCode = outcome?.unconfirmed ? EXIT.error : EXIT.ok
+      }),
+  )
 }

@@ -1,0 +1,43 @@
+import { clip } from '../../text.ts'
+import { inertLine } from '../output.ts'
+
+/** Aligned columns. The last may be of any width, so text that others wrote goes there. */
+export function table(rows: readonly (readonly string[])[], indent = ''): string[] {
+  const cells = rows.map((row) => row.map(inertLine))
+  const widths = (cells[0] ?? []).map((_, column) =>
+    cells.reduce((most, row) => Math.max(most, row[column]?.length ?? 0), 0),
+  )
+  return cells.map(
+    (row) =>
+      indent +
+      row
+        .map((cell, column) => cell.padEnd(widths[column] ?? 0))
+        .join('  ')
+        .trimEnd(),
+  )
+}
+
+export function indented(text: string, indent: string): string[] {
+  return text
+    .trimEnd()
+    .split(/\r?\n/)
+    .map((line) => (indent + line).trimEnd())
+}
+
+/** The first lines of a text, with a note of how many more there are. */
+export function excerpt(text: string, lines: number, indent: string): string[] {
+  const all = text.split(/\r?\n/).filter((line) => line.trim())
+  const shown = all.slice(0, lines).map((line) => indent + clip(line, 200))
+  const rest = all.length - shown.length
+  return rest > 0 ? [...shown, `${indent}… ${rest} more ${rest === 1 ? 'line' : 'lines'}`] : shown
+}
+
+/** In the user's time zone. */
+export function formatTime(at: number): string {
+  return new Date(at - new Date(at).getTimezoneOffset() * 60_000).toISOString().slice(0, 19).replace('T', ' ')
+}
+
+/** A word that a POSIX shell passes on unchanged. */
+export function shellWord(word: string): string {
+  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", String.raw`'\''`)}'`
+}

@@ -1,0 +1,133 @@
+import { DEFAULT_CEILING_USD } from '../../budget/ledger.ts'
+import { tokensOf } from '../../budget/usage.ts'
+import { formatDuration, formatUsage, formatUsd } from '../../events/format.ts'
+import type { AgentView, RunView } from '../../events/view.ts'
+import type { StoredRun } from '../../store/records.ts'
+import type { RunStore } from '../../store/runs.ts'
+import { formatCount } from '../../text.ts'
+import { inertLine } from '../output.ts'
+import { formatTime, indented, table } from './layout.ts'
+import { agentTally, branchLines, failureLines, nextStep } from './summary.ts'
+
+const AGENTS_SHOWN = 50
+const LOGS_SHOWN = 20
+
+/** Everything recorded of a run, for a person. `all` lifts the limits on agents and log lines. */
+export function runReport(runs: RunStore, run: StoredRun, view: RunView, all: boolean): string[] {
+  const logs = all ? view.logs : view.logs.slice(-LOGS_SHOWN)
+  return [
+    `${run.dryRun ? 'Dry run' : 'Run'} ${run.id}: ${inertLine(run.name)}`,
+    ...table(factsOf(run, view), '  '),
+    ...section(
+      'Error',
+      view.end?.stopReason === 'error' ? indented(`[${view.end.errorCode}] ${view.end.error}`, '  ') : [],
+    ),
+    ...section('Agents', agentTable(run, view, all)),
+    ...section('Failures', failureLines(runs, run.id, view)),
+    ...section('Branches', branchLines(view)),
+    ...section(
+      'Warnings',
+      view.warnings.flatMap((warning) => indented(warning, '  ')),
+    ),
+    ...section(
+      logs.length < view.logs.length ? `Log (the last ${logs.length} lines)` : 'Log',
+      logs.flatMap(({ message }) => indented(message, '  ')),
+    ),
+    '',
+    ...(run.status === 'completed' ? [`The result: fanfold show ${run.id} --result`] : []),
+    ...(view.agents.length > 0
+      ? [`An agent's prompt and transcript: fanfold show ${run.id} --agent NUMBER`]
+      : []),
+    ...nextStep(run, view),
+  ]
+}
+
+export function section(title: string, lines: string[]): string[] {
+  return lines.length > 0 ? ['', title, ...lines] : []
+}
+
+/** In a run whose process died, nothing is queued or running any more. */
+export function statusOf(run: StoredRun, { status }: AgentView): string {
+  if (run.status !== 'interrupted') return status
+  return status === 'running' ? 'interrupted' : status === 'queued' ? 'not started' : status
+}
+
+export function timeTaken({ startedAt, endedAt }: AgentView): string {
+  return startedAt && endedAt ? formatDuration(endedAt - startedAt) : ''
+}
+
+export function knownFacts(facts: [string, string | number | false | undefined][]): string[][] {
+  return facts.flatMap(([name, value]) => (value || value === 0 ? [[name, String(value)]] : []))
+}
+
+function factsOf(run: StoredRun, view: RunView): string[][] {
+  const { settings, spentBefore } = run
+  const { limits, budget } = settings
+  const dollars =
+    budget.usd === undefined
+      ? `$${DEFAULT_CEILING_USD} where prices are known`
+      : budget.usd !== 'none' && `$${budget.usd}`
+  const reason =
+    view.end?.stopReason === 'cancelled'
+      ? ` (${view.end.error})`
+      : run.status === 'interrupted'
+        ? ' (its process died)'
+        : ''
+  return knownFacts([
+    ['Status', run.status + reason],
+    ['Description', run.description],
+    ['Started', formatTime(run.startedAt)],
+    ['Took', run.ending && formatDuration(run.ending.endedAt - run.startedAt)],
+    [
+      'Agents',
+      run.status === 'interrupted'
+        ? agentTally(view).replace(' running', ' interrupted').replace(' queued', ' not started')
+        : agentTally(view),
+    ],
+    ['Usage', formatUsage(view.usage)],
+    [
+      'Resumed from',
+      run.resumedFrom && `${run.resumedFrom} (${formatCount(spentBefore?.tokens ?? 0)} tokens spent before)`,
+    ],
+    ['Workspace', settings.cwd],
+    ['Provider', [settings.provider, ...(settings.agentCommand ?? [])].join(' ')],
+    ['Model', run.model ?? settings.model],
+    ['Grants', settings.allow.join(', ') || 'read-only'],
+    ['Parent', run.parentId ?? 'none'],
+    ['Depth', `${run.depth}, of at most ${limits.maxDepth}`],
+    [
+      'Caps',
+      `${formatCount(limits.maxTotalAgents)} agents, ${limits.maxConcurrentAgents || 'default'} concurrency, ${formatCount(limits.maxItemsPerCall)} items a call`,
+    ],
+    [
+      'Budget',
+      [budget.tokens && `${formatCount(budget.tokens)} tokens`, dollars].filter(Boolean).join(', ') || 'none',
+    ],
+    ['Timeout', settings.timeoutMs && formatDuration(settings.timeoutMs)],
+    [
+      'Versions',
+      Object.entries(run.versions)
+        .map((entry) => entry.join(' '))
+        .join(', '),
+    ],
+  ])
+}
+
+function agentTable(run: StoredRun, { agents }: RunView, all: boolean): string[] {
+  if (agents.length === 0) return []
+  const shown = all ? agents : agents.slice(0, AGENTS_SHOWN)
+  const rows = shown.map((agent) => [
+    String(agent.seq),
+    statusOf(run, agent),
+    timeTaken(agent),
+    tokensOf(agent.usage) > 0 ? formatCount(tokensOf(agent.usage)) : '',
+    agent.usage.costUsd ? formatUsd(agent.usage.costUsd) : '',
+    [agent.provider, agent.model].filter(Boolean).join(' '),
+    agent.phase ? `${agent.phase}: ${agent.label}` : agent.label,
+  ])
+  const rest = agents.length - shown.length
+  return [
+    ...table([['#', 'STATUS', 'TIME', 'TOKENS', 'COST', 'RAN ON', 'LABEL'], ...rows], '  '),
+    ...(rest > 0 ? [`  … and ${formatCount(rest)} more (--all lists them)`] : []),
+  ]
+}

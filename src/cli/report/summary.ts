@@ -1,0 +1,127 @@
+import { DEFAULT_CEILING_USD } from '../../budget/ledger.ts'
+import { tokensOf } from '../../budget/usage.ts'
+import type { Outcome } from '../../events/events.ts'
+import { formatDuration, formatUsage } from '../../events/format.ts'
+import type { AgentView, RunView } from '../../events/view.ts'
+import type { RunRecord, StoredCall, StoredRun } from '../../store/records.ts'
+import type { RunStore } from '../../store/runs.ts'
+import { formatCount, plural } from '../../text.ts'
+import { inertLine } from '../output.ts'
+import { excerpt, indented, shellWord } from './layout.ts'
+
+const FAILURES_IN_SUMMARY = 20
+
+export function callOf(runs: RunStore, runId: string, agent: AgentView): StoredCall | undefined {
+  return runs.call(agent.reusedFrom ?? { runId, seq: agent.seq })
+}
+
+export function headline(run: RunRecord): string {
+  const kind = run.dryRun ? 'Dry run' : 'Run'
+  const facts = [
+    run.resumedFrom && `resumes ${run.resumedFrom}`,
+    run.dryRun ? 'no model is called' : [run.settings.provider, run.model].filter(Boolean).join(' '),
+    !run.dryRun && (run.settings.allow.length > 0 ? `allows ${run.settings.allow.join(', ')}` : 'read-only'),
+  ]
+  return inertLine(`${kind} ${run.id}: ${run.name} (${facts.filter(Boolean).join('; ')})`)
+}
+
+export function agentTally({ agents, counts }: RunView): string {
+  const parts = Object.entries(counts).flatMap(([status, count]) =>
+    count > 0 ? `${formatCount(count)} ${status}` : [],
+  )
+  return `${plural(agents.length, 'agent')}${parts.length > 0 ? ` (${parts.join(', ')})` : ''}`
+}
+
+/** Each failed agent and dropped item, with its reason and what it had produced. */
+export function failureLines(runs: RunStore, runId: string, view: RunView, most = Infinity): string[] {
+  const lines = view.failures.slice(0, most).flatMap(({ seq, label, reason }) => {
+    const agent = seq === undefined ? undefined : view.agents[seq - 1]
+    const partial = agent && callOf(runs, runId, agent)?.result?.partial
+    return [
+      `  ${agent ? `Agent ${seq} failed` : 'Dropped'}: ${inertLine(label)}`,
+      ...indented(reason, '    '),
+      ...(partial ? ['    Partial output:', ...excerpt(partial, 5, '    | ')] : []),
+    ]
+  })
+  const rest = view.failures.length - most
+  return rest > 0 ? [...lines, `  … and ${formatCount(rest)} more: fanfold show ${runId}`] : lines
+}
+
+export function branchLines({ agents }: RunView): string[] {
+  return agents.flatMap(({ branch, label }) => (branch ? `  ${branch}  ${inertLine(label)}` : []))
+}
+
+/** How a run ended, and what to do next. `out` is repeated in the resume command. */
+export function summary(
+  runs: RunStore,
+  run: RunRecord,
+  view: RunView,
+  outcome: Outcome,
+  out?: string,
+): string[] {
+  const took = formatDuration((view.updatedAt ?? run.startedAt) - run.startedAt)
+  const failed = outcome.failures.length
+  const state = {
+    completed: failed > 0 ? `Completed with ${plural(failed, 'failure')} in` : 'Completed in',
+    cancelled: 'Cancelled after',
+    error: 'Failed after',
+  }[outcome.stopReason]
+  const branches = branchLines(view)
+  return [
+    // A dry run that went well has a report of its own.
+    ...(run.dryRun && outcome.stopReason === 'completed'
+      ? []
+      : [`${state} ${took}: ${agentTally(view)}; ${formatUsage(outcome.usage)}`]),
+    ...failureLines(runs, run.id, view, FAILURES_IN_SUMMARY),
+    ...(branches.length > 0 ? ['Changes are kept on these branches:', ...branches] : []),
+    ...(outcome.stopReason === 'error' ? [`Error [${outcome.errorCode}]: ${outcome.error}`] : []),
+    ...nextStep({ ...run, status: outcome.stopReason }, view, out),
+  ]
+}
+
+export function nextStep(run: StoredRun, view: RunView, out?: string): string[] {
+  if (run.dryRun || run.status === 'running' || (run.status === 'completed' && view.failures.length === 0))
+    return []
+  const lead =
+    run.status === 'completed' ? 'Retry what failed' : 'Go on without paying again for finished agents'
+  const words = [
+    'fanfold resume',
+    run.id,
+    ...remedyFlags(run, view),
+    ...(out ? ['--out', shellWord(out)] : []),
+  ]
+  return [`${lead}: ${words.join(' ')}`]
+}
+
+/** The flags without which a resume would end the same way. */
+function remedyFlags(
+  { settings: { budget, limits }, spentBefore }: RunRecord,
+  { end, usage }: RunView,
+): string[] {
+  switch (end?.errorCode) {
+    case 'BUDGET_EXHAUSTED': {
+      const tokens = tokensOf(usage) + (spentBefore?.tokens ?? 0)
+      if (tokens >= (budget.tokens ?? Infinity)) return ['--budget-tokens', String(2 * tokens)]
+      const usd = Math.max(
+        (usage.costUsd ?? 0) + (spentBefore?.usd ?? 0),
+        typeof budget.usd === 'number' ? budget.usd : DEFAULT_CEILING_USD,
+      )
+      return ['--budget-usd', String(Number((2 * usd).toPrecision(2)))]
+    }
+    case 'AGENT_CAP':
+      return ['--max-agents', String(2 * limits.maxTotalAgents)]
+    case 'ITEM_CAP':
+      return ['--max-items', String(2 * limits.maxItemsPerCall)]
+    case 'SIDE_EFFECTS':
+      return ['--side-effects', 'REPEAT_OR_SKIP']
+    case 'SCRIPT_ERROR':
+    case 'SCRIPT_STUCK':
+    case 'RESULT_UNSERIALIZABLE':
+    case 'UNSUPPORTED_OPTION':
+    case 'UNSUPPORTED_SCHEMA':
+    case 'INVALID_ARGUMENT':
+      return ['--script', 'MENDED_FILE']
+    default:
+      return []
+  }
+}

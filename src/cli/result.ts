@@ -1,0 +1,40 @@
+import { accessSync, constants, existsSync, mkdirSync, statSync, writeFileSync } from 'node:fs'
+import { dirname } from 'node:path'
+import { FanfoldError, messageOf } from '../errors.ts'
+import { isRecord, type Json } from '../json.ts'
+import type { RunRecord } from '../store/records.ts'
+
+/** A string as it is, the Markdown of a built-in workflow, and anything else as JSON. */
+export function resultText({ builtin }: RunRecord, value: Json): string {
+  const shown = builtin && isRecord(value) && typeof value.report === 'string' ? value.report : value
+  return typeof shown === 'string' ? shown : JSON.stringify(shown, null, 2)
+}
+
+/** Fails before a run is paid for, not after. */
+export function checkWritable(path: string): void {
+  tryWriting(path, () => {
+    if (statSync(path, { throwIfNoEntry: false })?.isDirectory()) throw new Error('it is a folder')
+    let nearest = path
+    while (!existsSync(nearest)) nearest = dirname(nearest)
+    accessSync(nearest, constants.W_OK)
+  })
+}
+
+export function writeOutput(path: string, text: string): void {
+  tryWriting(path, () => {
+    mkdirSync(dirname(path), { recursive: true })
+    writeFileSync(path, text.endsWith('\n') ? text : `${text}\n`)
+  })
+}
+
+function tryWriting(path: string, work: () => void): void {
+  try {
+    work()
+  } catch (cause) {
+    throw new FanfoldError(
+      'INVALID_ARGUMENT',
+      `Cannot write ${path}: ${messageOf(cause)}. Choose another file.`,
+      { cause },
+    )
+  }
+}

@@ -1,0 +1,100 @@
+import { randomUUID } from 'node:crypto'
+import { checkWhole } from '../config/resolve.ts'
+import type { Grant } from '../config/settings.ts'
+import { FanfoldError } from '../errors.ts'
+import { compileSchema } from '../schema/schema.ts'
+import type { Capabilities, SubagentProvider } from './provider.ts'
+import { narrowFilter, type AgentOptions, type Scope, type ToolFilter } from './scope.ts'
+import type { SubagentRequest } from './service.ts'
+
+const CONTROLS: Record<keyof Capabilities, string> = {
+  outputSchema: 'an output schema',
+  depthLimit: 'a depth limit',
+  toolFilter: 'a tool filter',
+  persona: 'a persona',
+}
+
+/** Checks a request against its provider and its parent's rights, counts it, and gives the child's scope. */
+export function admit(provider: SubagentProvider, request: SubagentRequest, parent: Scope): Scope {
+  if (typeof request.prompt !== 'string' || request.prompt === '') {
+    throw new FanfoldError('INVALID_ARGUMENT', 'A subagent needs a prompt that is not empty.')
+  }
+  if (request.toolFilter) checkFilter(request.toolFilter)
+  if (request.maxDepth !== undefined) checkWhole('maxDepth', request.maxDepth, 0, Infinity)
+  if (request.outputSchema !== undefined) compileSchema(request.outputSchema, { objectRoot: true })
+
+  // An inherited filter counts as asked for: a provider that ignored it would widen the child's rights.
+  const toolFilter = narrowFilter(parent.toolFilter, request.toolFilter)
+  if (request.outputSchema !== undefined) need(provider, 'outputSchema')
+  if (request.maxDepth !== undefined) need(provider, 'depthLimit')
+  if (toolFilter !== undefined) need(provider, 'toolFilter')
+  if (request.persona !== undefined) need(provider, 'persona')
+  if (request.mcpServers?.length && !provider.inProcess) {
+    throw new FanfoldError(
+      'UNSUPPORTED_CAPABILITY',
+      `The provider "${provider.name}" cannot be given MCP servers. Set them up in that agent itself, or use "spawn".`,
+    )
+  }
+
+  const depth = parent.depth + 1
+  const maxDepth = Math.min(parent.maxDepth, request.maxDepth ?? Infinity)
+  if (depth > maxDepth) {
+    throw new FanfoldError(
+      'DEPTH_EXCEEDED',
+      `A child would be at depth ${depth}, and the limit is ${maxDepth}. Do the work directly, or raise --max-depth.`,
+    )
+  }
+  parent.ledger.admitAgent()
+  return {
+    id: randomUUID(),
+    runId: parent.runId,
+    depth,
+    maxDepth,
+    cwd: parent.cwd,
+    grants: narrowGrants(parent.grants, request.allow),
+    toolFilter,
+    agentOptions: inheritRoute(parent.agentOptions, request.agentOptions),
+    settings: parent.settings,
+    ledger: parent.ledger,
+  }
+}
+
+export function narrowGrants(
+  grants: readonly Grant[],
+  allow: readonly Grant[] | undefined,
+): readonly Grant[] {
+  return allow ? grants.filter((grant) => allow.includes(grant)) : grants
+}
+
+function need(provider: SubagentProvider, control: keyof Capabilities): void {
+  if (provider.capabilities[control]) return
+  throw new FanfoldError(
+    'UNSUPPORTED_CAPABILITY',
+    `The provider "${provider.name}" cannot enforce ${CONTROLS[control]}. Leave it out, or use a provider that can, such as "spawn".`,
+  )
+}
+
+function checkFilter({ allow, deny }: ToolFilter): void {
+  const lists = [allow, deny].filter((names) => names !== undefined)
+  if (
+    lists.length > 0 &&
+    lists.every((names) => Array.isArray(names) && names.every((name) => typeof name === 'string'))
+  )
+    return
+  throw new FanfoldError(
+    'INVALID_ARGUMENT',
+    'A tool filter needs "allow", "deny" or both, as lists of tool names.',
+  )
+}
+
+/** A model that names its vendor replaces the inherited vendor too. */
+function inheritRoute(inherited: AgentOptions, asked: AgentOptions | undefined): AgentOptions {
+  if (!asked) return inherited
+  const { provider, model, maxTokens = inherited.maxTokens, effort = inherited.effort } = asked
+  return {
+    provider: provider ?? (model?.includes('/') ? undefined : inherited.provider),
+    model: model ?? (provider === undefined || provider === inherited.provider ? inherited.model : undefined),
+    maxTokens,
+    effort,
+  }
+}

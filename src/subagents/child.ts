@@ -1,0 +1,160 @@
+import { FanfoldError, messageOf } from '../errors.ts'
+import { ChildMeter } from './meter.ts'
+import type { Progress, SubagentProvider, SubagentResult, SubagentRun } from './provider.ts'
+import { checkResult } from './result.ts'
+import { canChangeThings, type Scope } from './scope.ts'
+import type { SubagentRequest } from './service.ts'
+
+export interface ChildSpec {
+  provider: SubagentProvider
+  request: SubagentRequest
+  parent: Scope
+  /** From admission. */
+  scope: Scope
+  continueFrom?: string
+}
+
+/** Holds one admitted child to the contract, whatever its provider does. It can be disposed at any time, even in mid-start. */
+export class Child implements SubagentRun {
+  /** The provider's own id, once it has started. */
+  id: string
+  /** Settles only for a child that started, and at the latest when it has been disposed. */
+  readonly result: Promise<SubagentResult>
+  readonly #spec: ChildSpec
+  readonly #controller = new AbortController()
+  #resolve: (result: SubagentResult) => void = ignore
+  #reject: (error: unknown) => void = ignore
+  #meter: ChildMeter | undefined
+  #starting: Promise<SubagentRun> | undefined
+  #disposal: Promise<void> | undefined
+  #settled = false
+  #aborted = false
+
+  constructor(spec: ChildSpec) {
+    this.#spec = spec
+    this.id = spec.scope.id
+    this.result = new Promise((resolve, reject) => {
+      this.#resolve = resolve
+      this.#reject = reject
+    })
+    // The owner may dispose the child without ever looking at its result.
+    this.result.catch(ignore)
+  }
+
+  /** After a rejection, `dispose()` still waits for whatever the provider began. */
+  async start(): Promise<void> {
+    try {
+      const run = await (this.#starting = this.#launch())
+      this.id = run.id
+      Promise.resolve(run.result).then(
+        (result) => this.#settle(result),
+        (error: unknown) => this.#fail(error),
+      )
+    } catch (error) {
+      this.#meter?.finish(undefined)
+      if (!this.#aborted) throw error
+    }
+    if (this.#aborted) throw new FanfoldError('CANCELLED', 'The child was cancelled before it started.')
+  }
+
+  abort(): void {
+    if (this.#settled || this.#aborted) return
+    this.#aborted = true
+    this.#controller.abort()
+  }
+
+  dispose(): Promise<void> {
+    return (this.#disposal ??= this.#tearDown())
+  }
+
+  async #launch(): Promise<SubagentRun> {
+    const { provider, request, parent, scope, continueFrom } = this.#spec
+    const { signal } = this.#controller
+    const report = (progress: Progress): void => this.#report(progress)
+    if (!provider.metersRequests) {
+      const reservation = await scope.ledger.reserve(undefined, signal, () =>
+        report({ type: 'wait', cause: 'budget' }),
+      )
+      this.#meter = new ChildMeter(scope.ledger, reservation, provider.name)
+    }
+    signal.throwIfAborted()
+    if (!provider.reportsWrites && canChangeThings(scope.grants)) report({ type: 'write' })
+    return await provider.start({
+      prompt: request.prompt,
+      signal,
+      label: request.label,
+      cwd: scope.cwd,
+      grants: scope.grants,
+      outputSchema: request.outputSchema,
+      maxDepth: provider.capabilities.depthLimit ? scope.maxDepth : undefined,
+      toolFilter: scope.toolFilter,
+      persona: request.persona,
+      agentOptions: request.agentOptions ?? {},
+      mcpServers: request.mcpServers,
+      continueFrom,
+      scope,
+      parent,
+      report,
+    })
+  }
+
+  #report(progress: Progress): void {
+    if (progress.type === 'usage') {
+      this.#meter?.progress(progress.usage)
+      if (this.#meter?.fatal) this.dispose().catch(ignore)
+    }
+    this.#spec.request.onProgress?.(progress)
+  }
+
+  #settle(given: SubagentResult): void {
+    if (this.#settled) return
+    let result: SubagentResult
+    try {
+      result = checkResult(given, this.#spec.request.outputSchema, this.#aborted)
+    } catch (error) {
+      return this.#fail(error)
+    }
+    this.#settled = true
+    this.#meter?.finish(result.usage)
+    const fatal = this.#meter?.fatal
+    if (fatal) result.fatal ??= fatal
+    if (fatal && result.stopReason === 'aborted')
+      Object.assign(result, { stopReason: 'error', diagnostic: fatal.message })
+    this.#resolve(result)
+  }
+
+  #fail(error: unknown): void {
+    if (this.#settled) return
+    if (this.#aborted) return this.#settle({ stopReason: 'aborted', text: '' })
+    this.#settled = true
+    this.#meter?.finish(undefined)
+    this.#reject(error)
+  }
+
+  async #tearDown(): Promise<void> {
+    this.abort()
+    const { provider, scope } = this.#spec
+    const deadline = Math.max(scope.settings.limits.disposeGraceMs, provider.disposeDeadlineMs ?? 0)
+    try {
+      await new Promise<void>((resolve, reject) => {
+        const timer = setTimeout(() => reject(new Error(`it took more than ${deadline} ms`)), deadline)
+        // A child that is published after the deadline is still disposed.
+        Promise.resolve(this.#starting)
+          .then((run) => run?.dispose(), ignore)
+          .finally(() => clearTimeout(timer))
+          .then(resolve, reject)
+      })
+    } catch (cause) {
+      const message = `Could not confirm that the child ${this.id} of "${provider.name}" has stopped: ${messageOf(cause)}`
+      throw new FanfoldError('TEARDOWN_FAILED', message, { cause })
+    } finally {
+      if (!this.#settled) {
+        // A result that is already on its way carries the partial output.
+        await new Promise(setImmediate)
+        this.#settle({ stopReason: 'aborted', text: '' })
+      }
+    }
+  }
+}
+
+function ignore(): void {}

@@ -1,0 +1,107 @@
+import { FanfoldError } from '../errors.ts'
+import { isRecord } from '../json.ts'
+import { Listeners } from '../listeners.ts'
+import { admit } from './admission.ts'
+import { Child, type ChildSpec } from './child.ts'
+import type { SubagentProvider, SubagentRun } from './provider.ts'
+import type { Scope } from './scope.ts'
+import type { SubagentEvent, SubagentRequest, Subagents } from './service.ts'
+
+export class SubagentRegistry implements Subagents {
+  readonly #providers = new Map<string, SubagentProvider>()
+  readonly #listeners = new Listeners<[SubagentEvent]>()
+  readonly #open = new Set<Child>()
+  readonly #rootScope: () => Scope
+  #closed = false
+
+  constructor(rootScope: () => Scope) {
+    this.#rootScope = rootScope
+  }
+
+  register(provider: SubagentProvider): () => void {
+    if (!provider?.name || typeof provider.start !== 'function' || !isRecord(provider.capabilities)) {
+      throw new FanfoldError(
+        'INVALID_ARGUMENT',
+        'A provider needs a name, capabilities and a start function.',
+      )
+    }
+    if (this.#providers.has(provider.name)) {
+      throw new FanfoldError(
+        'DUPLICATE_PROVIDER',
+        `There is already a provider "${provider.name}". Choose another name.`,
+      )
+    }
+    this.#providers.set(provider.name, provider)
+    return () => {
+      if (this.#providers.get(provider.name) === provider) this.#providers.delete(provider.name)
+    }
+  }
+
+  provider(name: string): SubagentProvider {
+    const provider = this.#providers.get(name)
+    if (provider) return provider
+    const known = [...this.#providers.keys()].join(', ')
+    throw new FanfoldError('NO_PROVIDER', `There is no provider "${name}". The providers are ${known}.`)
+  }
+
+  providers(): SubagentProvider[] {
+    return [...this.#providers.values()]
+  }
+
+  admit(name: string, request: SubagentRequest): Scope {
+    if (this.#closed) throw new FanfoldError('DRAINING', 'The runtime is closed. Create a new one.')
+    return admit(this.provider(name), request, request.parent ?? this.#rootScope())
+  }
+
+  async start(name: string, request: SubagentRequest): Promise<SubagentRun> {
+    const { signal, parent = this.#rootScope() } = request
+    if (signal?.aborted) throw new FanfoldError('CANCELLED', 'The child was cancelled before it started.')
+    const scope = this.admit(name, { ...request, parent })
+    const spec = { provider: this.provider(name), request, parent, scope }
+    const child = new Child(spec)
+    const dispose = (): Promise<void> =>
+      child.dispose().finally(() => {
+        signal?.removeEventListener('abort', cancel)
+        this.#open.delete(child)
+      })
+    // Whoever awaits `dispose()` later hears of a failed teardown.
+    const cancel = (): void => void dispose().catch(() => {})
+    signal?.addEventListener('abort', cancel)
+    this.#open.add(child)
+    try {
+      await child.start()
+    } catch (error) {
+      await dispose()
+      throw error
+    }
+    this.announce(child, spec)
+    return { id: child.id, result: child.result, dispose }
+  }
+
+  /** Tells subscribers that a child has started, and later of its end. */
+  announce(child: Child, { provider, scope }: ChildSpec): void {
+    if (this.#listeners.isEmpty) return
+    const facts = {
+      runId: scope.id,
+      provider: provider.name,
+      id: child.id,
+      local: provider.inProcess === true,
+    }
+    this.#listeners.tell({ type: 'start', ...facts })
+    child.result.then(
+      ({ stopReason, text }) =>
+        this.#listeners.tell({ type: 'end', ...facts, stopReason, lastAssistantMessage: text || undefined }),
+      () => this.#listeners.tell({ type: 'end', ...facts, stopReason: 'error' }),
+    )
+  }
+
+  subscribe(listener: (event: SubagentEvent) => void): () => void {
+    return this.#listeners.add(listener)
+  }
+
+  /** Disposes the children that their owners left open. */
+  async close(): Promise<void> {
+    this.#closed = true
+    await Promise.allSettled([...this.#open].map((child) => child.dispose()))
+  }
+}

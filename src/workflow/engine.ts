@@ -1,0 +1,107 @@
+import { setTimeout as sleep } from 'node:timers/promises'
+import { FanfoldError } from '../errors.ts'
+import type { Outcome, RunEvent } from '../events/events.ts'
+import { Listeners } from '../listeners.ts'
+import type { Meta } from '../script/meta.ts'
+import type { EngineServices } from './context.ts'
+import { clearLeftovers } from './leftovers.ts'
+import { planResume, planStart, type Plan, type SettingLayers } from './plan.ts'
+import { Run } from './run.ts'
+import type { ResumeOptions, StartOptions, WorkflowRun, Workflows } from './service.ts'
+
+const POLL_MS = 100
+const CANCEL_PATIENCE_MS = 60_000
+
+/** Starts runs, and keeps those that are live in this runtime. */
+export class WorkflowEngine implements Workflows {
+  readonly #services: EngineServices
+  readonly #layers: SettingLayers
+  readonly #live = new Map<string, Run>()
+  readonly #listeners = new Listeners<[RunEvent, { id: string; meta: Meta }]>()
+  /** Looks for cancel requests of other processes. It also keeps the process alive while a run is. */
+  #poll: NodeJS.Timeout | undefined
+  #closed = false
+
+  constructor(services: EngineServices, layers: SettingLayers) {
+    this.#services = services
+    this.#layers = layers
+  }
+
+  start(options: StartOptions): Promise<WorkflowRun> {
+    return this.#begin(options, () => planStart(this.#services, this.#layers, options))
+  }
+
+  resume(id: string, options: ResumeOptions = {}): Promise<WorkflowRun> {
+    return this.#begin(options, () => planResume(this.#services, this.#layers, id, options))
+  }
+
+  async cancel(given: string, reason = 'The run was cancelled.'): Promise<Outcome | undefined> {
+    const { runs, home } = this.#services.store
+    const { id } = runs.get(given)
+    const own = this.#live.get(id)
+    own?.cancel(reason)
+    if (own) return own.result
+
+    if (runs.get(id).status === 'running') runs.requestCancel(id, reason)
+    for (
+      const deadline = Date.now() + CANCEL_PATIENCE_MS;
+      runs.get(id).status === 'running';
+      await sleep(POLL_MS / 2)
+    ) {
+      if (Date.now() < deadline) continue
+      throw new FanfoldError(
+        'TEARDOWN_FAILED',
+        `Run ${id} was told to stop, but its process has not answered. It may be suspended; the run stops when it wakes.`,
+      )
+    }
+    const run = runs.get(id)
+    if (run.status === 'interrupted') await clearLeftovers(home, [run])
+    return runs.outcome(id)
+  }
+
+  subscribe(listener: (event: RunEvent, run: { id: string; meta: Meta }) => void): () => void {
+    return this.#listeners.add(listener)
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true
+    for (const run of this.#live.values()) run.cancel('The runtime was closed.')
+    await Promise.all([...this.#live.values()].map((run) => run.result))
+  }
+
+  async #begin(options: ResumeOptions, makePlan: () => Promise<Plan>): Promise<WorkflowRun> {
+    this.#refuseIfStopped(options)
+    this.#services.sandbox.warm()
+    const plan = await makePlan()
+    this.#refuseIfStopped(options)
+    const facts = { id: plan.record.id, meta: plan.meta }
+    const run = new Run(this.#services, plan, options, (event) => {
+      if (event.type === 'end') this.#forget(facts.id)
+      this.#listeners.tell(event, facts)
+    })
+    this.#live.set(run.id, run)
+    this.#poll ??= setInterval(() => this.#takeCancelRequests(), POLL_MS)
+    return run
+  }
+
+  #refuseIfStopped({ signal }: ResumeOptions): void {
+    if (this.#closed) throw new FanfoldError('DRAINING', 'The runtime is closed. Create a new one.')
+    if (signal?.aborted) throw new FanfoldError('CANCELLED', 'The run was cancelled before it began.')
+  }
+
+  #forget(id: string): void {
+    this.#live.delete(id)
+    if (this.#live.size > 0) return
+    clearInterval(this.#poll)
+    this.#poll = undefined
+  }
+
+  #takeCancelRequests(): void {
+    try {
+      for (const { id, reason } of this.#services.store.runs.cancelRequests([...this.#live.keys()]))
+        this.#live.get(id)?.cancel(reason)
+    } catch {
+      // A store that stays broken ends each run at its next commit, with the cause.
+    }
+  }
+}

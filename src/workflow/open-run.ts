@@ -1,0 +1,42 @@
+import { randomBytes } from 'node:crypto'
+import type { RunInput } from '../store/records.ts'
+import type { RunWriter } from '../store/run-writer.ts'
+import type { Store } from '../store/store.ts'
+import type { Scope } from '../subagents/scope.ts'
+import { emptyJournal, readJournal, type Journal } from './journal.ts'
+import type { Plan } from './plan.ts'
+
+export interface OpenedRun {
+  writer: RunWriter
+  journal: Journal
+  /** With the run's own ledger, which starts from what its lineage has spent. */
+  scope: Scope
+  origin: RunInput['origin']
+  budgetTokens: number | null
+}
+
+/** Records a planned run. Its journal is read in the same transaction, so no other resume can finish work in between. */
+export function openRun({ db, runs }: Store, { record, input, scope }: Plan): OpenedRun {
+  return db.transaction(() => {
+    const { resumedFrom, settings } = record
+    const journal = resumedFrom ? readJournal(runs, resumedFrom) : emptyJournal()
+    const { spent } = journal
+    const ledger = scope.ledger.nested({
+      budget: settings.budget,
+      maxAgents: settings.limits.maxTotalAgents,
+      spent,
+    })
+    const total = Math.min(settings.budget.tokens ?? Infinity, spent.tokens + scope.ledger.tokensLeft)
+    const budgetTokens = total === Infinity ? null : total
+
+    const latest = journal.calls.size > 0 ? journal.runIds.at(-1) : undefined
+    const origin = latest
+      ? runs.input(latest).origin
+      : { seed: randomBytes(16).toString('hex'), clock: record.startedAt, budgetTokens }
+    const writer = runs.create(
+      { ...record, ...(resumedFrom && { spentBefore: spent }) },
+      { ...input, origin },
+    )
+    return { writer, journal, scope: { ...scope, ledger }, origin, budgetTokens }
+  })
+}

@@ -1,0 +1,143 @@
+import { FanfoldError } from '../errors.ts'
+import type { CallRef } from '../events/events.ts'
+import type { Json } from '../json.ts'
+import type { Delivery } from '../sandbox/contract.ts'
+import type { CallResult, RunInput } from '../store/records.ts'
+import type { RunContext } from './context.ts'
+import { saltOf } from './identity.ts'
+import type { Journal, Readings, Recorded } from './journal.ts'
+import type { Call } from './live-call.ts'
+import { ReplayQueue } from './replay-queue.ts'
+
+interface Reuse {
+  call: Call
+  record: Recorded
+  skipped?: boolean
+}
+
+const BATCH_SIZE = 512
+
+/** The results that wait for the script. It decides their order and their readings, and records both. */
+export class Outbox {
+  readonly #run: RunContext
+  readonly #budgetTokens: number | null
+  readonly #replay: ReplayQueue<Reuse>
+  readonly #live: { call: Call; value: Json }[] = []
+  /** Where each delivered result is stored, by the guest's id: a `seq` of this run, or a call of an earlier one. */
+  readonly #sources: (number | CallRef)[] = []
+  /** The latest recorded readings. From the first live result on there are none, and the present ones hold. */
+  #past: Readings | undefined
+  #clock: number
+
+  constructor(run: RunContext, journal: Journal, origin: RunInput['origin'], budgetTokens: number | null) {
+    this.#run = run
+    this.#budgetTokens = budgetTokens
+    this.#replay = new ReplayQueue([...journal.calls.keys()])
+    this.#past = { clock: origin.clock, spent: 0, budgetTokens: origin.budgetTokens }
+    this.#clock = origin.clock
+  }
+
+  get hasLive(): boolean {
+    return this.#live.length > 0
+  }
+
+  /** Call it for every accepted call. With `reuse`, its recorded result is queued. */
+  issue(call: Call, reuse?: Omit<Reuse, 'call'>): void {
+    this.#replay.issue(call.key, reuse && { call, record: reuse.record, skipped: reuse.skipped })
+  }
+
+  addLive(call: Call, value: Json): void {
+    this.#live.push({ call, value })
+  }
+
+  takeReused(): Delivery[] {
+    const batch = this.#replay.take(BATCH_SIZE)
+    const results = this.#load(batch.map(({ record }) => record).filter(({ state }) => state === 'completed'))
+    return batch.map((reuse) => {
+      const { call, record } = reuse
+      const result =
+        record.state === 'completed' ? results.get(record.from.runId)?.get(record.from.seq) : { value: null }
+      if (!result) throw missing(record.from)
+      this.#sources[call.id] = record.from
+      return { id: call.id, value: result.value, salt: saltOf(call.key), ...this.#recordReuse(reuse) }
+    })
+  }
+
+  /** One at a time while a result could lead to a recorded call, since that would have to come next. */
+  takeLive(): Delivery[] {
+    const batch = this.#live.splice(0, this.#replay.expectsMore ? 1 : BATCH_SIZE)
+    if (batch.length === 0) return []
+    this.#past = undefined
+    const { clock, spent, budgetTokens } = this.#present()
+    this.#run.recorder.emit(
+      { type: 'results-delivered', seqs: batch.map(({ call }) => call.seq), spent },
+      clock,
+    )
+    return batch.map(({ call, value }) => {
+      this.#sources[call.id] = call.seq
+      return { id: call.id, value, salt: saltOf(call.key), clock, spent, budgetTokens }
+    })
+  }
+
+  /** The run is over. Recorded results that the script did not wait for still count as reused. */
+  close(): void {
+    for (const reuse of this.#replay.takeAll()) this.#recordReuse(reuse)
+  }
+
+  recall(id: number): Json {
+    const source = this.#sources[id] ?? 0
+    const ref = typeof source === 'number' ? { runId: this.#run.record.id, seq: source } : source
+    return this.#run.services.store.runs.call(ref)?.result?.value ?? null
+  }
+
+  #recordReuse({ call, record, skipped }: Reuse): Readings {
+    // Results of different runs can meet in one replay, and neither time nor spend may run backwards.
+    const readings = this.#past
+      ? (this.#past = {
+          clock: (this.#clock = Math.max(this.#clock, record.readings.clock)),
+          spent: Math.max(this.#past.spent, record.readings.spent),
+          budgetTokens: record.readings.budgetTokens,
+        })
+      : this.#present()
+    const completed = record.state === 'completed'
+    this.#run.recorder.emit({
+      type: 'agent-reused',
+      seq: call.seq,
+      from: record.from,
+      outcome: completed ? 'completed' : 'failed',
+      reason: completed
+        ? undefined
+        : `${skipped || record.skippedIn ? 'Skipped' : 'Kept from an earlier run'}: ${record.reason ?? 'It was cut off.'}`,
+      skipped,
+      clock: readings.clock,
+      spent: readings.spent,
+      budgetTokens: readings.budgetTokens,
+    })
+    return readings
+  }
+
+  #present(): Readings {
+    this.#clock = Math.max(this.#clock, Date.now())
+    return {
+      clock: this.#clock,
+      spent: this.#run.scope.ledger.spent.tokens,
+      budgetTokens: this.#budgetTokens,
+    }
+  }
+
+  #load(records: Recorded[]): Map<string, Map<number, CallResult>> {
+    const runIds = new Set(records.map(({ from }) => from.runId))
+    const seqsOf = (runId: string): number[] =>
+      records.filter(({ from }) => from.runId === runId).map(({ from }) => from.seq)
+    return new Map(
+      [...runIds].map((runId) => [runId, this.#run.services.store.runs.results(runId, seqsOf(runId))]),
+    )
+  }
+}
+
+function missing({ runId, seq }: CallRef): FanfoldError {
+  return new FanfoldError(
+    'STORE_FAILED',
+    `The result of agent ${seq} of run ${runId} is missing from the store. Start a new run.`,
+  )
+}

@@ -1,0 +1,33 @@
+import type { Fault } from '../errors.ts'
+import type { Outcome } from '../events/events.ts'
+import type { RunView } from '../events/view.ts'
+import type { Json } from '../json.ts'
+import type { RunRecord } from '../store/records.ts'
+
+export type Ending = { value: Json } | { fault: Fault; cancelled?: boolean }
+
+export function outcomeOf(record: RunRecord, view: RunView, ending: Ending): Outcome {
+  const { completed, failed, cancelled, reused } = view.counts
+  const branches = view.agents.flatMap(({ label, branch }) => (branch ? { label, branch } : []))
+  const unconfirmed = view.agents.filter((agent) => agent.unconfirmed).map(({ label }) => label)
+  return {
+    runId: record.id,
+    ...('value' in ending
+      ? { stopReason: 'completed', value: ending.value }
+      : {
+          stopReason: ending.cancelled ? 'cancelled' : 'error',
+          value: null,
+          error: ending.fault.message,
+          errorCode: ending.fault.code,
+        }),
+    agentsStarted: view.agents.length,
+    agents: { completed, failed, cancelled, reused },
+    failures: view.failures.map(({ label, reason }) => ({ label, reason })),
+    usage: { ...view.usage },
+    ...(branches.length > 0 && { branches }),
+    ...(unconfirmed.length > 0 && { unconfirmed }),
+    ...(view.warnings.length > 0 && { warnings: [...view.warnings] }),
+    ...(record.dryRun && { dryRun: true }),
+    ...(record.resumedFrom && { resumedFrom: record.resumedFrom }),
+  }
+}

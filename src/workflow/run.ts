@@ -1,0 +1,183 @@
+import { FanfoldError, faultOf, type Fault } from '../errors.ts'
+import type { Outcome, RunEvent } from '../events/events.ts'
+import { formatDuration } from '../events/format.ts'
+import type { RunView } from '../events/view.ts'
+import type { Json } from '../json.ts'
+import type { Guest, GuestMessage, Reply } from '../sandbox/contract.ts'
+import type { Meta } from '../script/meta.ts'
+import { Calls, type StepInput } from './calls.ts'
+import { lacks, type EngineServices, type RunContext } from './context.ts'
+import { openRun, type OpenedRun } from './open-run.ts'
+import { Outbox } from './outbox.ts'
+import { outcomeOf, type Ending } from './outcome.ts'
+import type { Plan } from './plan.ts'
+import { Recorder } from './recorder.ts'
+import { recover } from './recovery.ts'
+import type { ResumeOptions, WorkflowRun } from './service.ts'
+import { readyScript } from './source.ts'
+
+/** One run, from the moment that it is recorded. Whatever happens, it ends in one outcome. */
+export class Run implements WorkflowRun {
+  readonly id: string
+  readonly meta: Meta
+  readonly view: RunView
+  readonly result: Promise<Outcome>
+  readonly #context: RunContext
+  readonly #calls: Calls
+  #guest: Guest | undefined
+  #ending: Ending | undefined
+  #childrenGone: Promise<void> | undefined
+  #onEnding: (ending: Ending) => void = () => {}
+
+  constructor(
+    services: EngineServices,
+    plan: Plan,
+    options: ResumeOptions,
+    onEvent: (event: RunEvent) => void,
+  ) {
+    const { record, provider } = plan
+    const opened = openRun(services.store, plan)
+    const { journal, scope, origin, budgetTokens } = opened
+    const halt = (fault: Fault): void => this.#end({ fault })
+    const recorder = new Recorder(opened.writer, halt)
+    recorder.listeners.add(onEvent)
+    if (options.onEvent) recorder.listeners.add(options.onEvent)
+
+    this.id = record.id
+    this.meta = plan.meta
+    this.view = recorder.view
+    this.#context = { services, record, scope, provider, recorder, halt }
+    const outbox = new Outbox(this.#context, journal, origin, budgetTokens)
+    const laterRuns = journal.runIds.slice(journal.runIds.indexOf(record.resumedFrom ?? '') + 1)
+    const { keepFailures, sideEffects } = options
+    this.#calls = new Calls(this.#context, journal, { keepFailures, sideEffects, laterRuns }, outbox)
+
+    const ending = new Promise<Ending>((resolve) => (this.#onEnding = resolve))
+    const unwatch = this.#watch(options.signal, record.settings.timeoutMs)
+    recorder.emit({ type: 'start', budgetTokens })
+    if (plan.lacking) lacks(recorder, plan.lacking)
+    const execution = this.#execute(plan, opened, outbox, options.refresh === true).catch((error: unknown) =>
+      halt(faultOf(error, 'INTERNAL')),
+    )
+    this.result = ending.then(async (end) => {
+      unwatch()
+      await Promise.all([this.#childrenGone, execution])
+      return this.#conclude(end)
+    })
+  }
+
+  cancel(reason = 'The run was cancelled.'): void {
+    this.#end({ fault: { code: 'CANCELLED', message: String(reason) }, cancelled: true })
+  }
+
+  async dispose(): Promise<void> {
+    this.cancel('The run was disposed.')
+    await this.result
+  }
+
+  /** Returns the function that stops watching. */
+  #watch(signal: AbortSignal | undefined, timeoutMs: number | undefined): () => void {
+    const onAbort = (): void => this.cancel(typeof signal?.reason === 'string' ? signal.reason : undefined)
+    signal?.addEventListener('abort', onAbort)
+    const timer =
+      timeoutMs &&
+      setTimeout(
+        () =>
+          this.#context.halt({
+            code: 'TIMEOUT',
+            message: `The run took more than its ${formatDuration(timeoutMs)}. Raise --timeout.`,
+          }),
+        timeoutMs,
+      )
+    return () => {
+      signal?.removeEventListener('abort', onAbort)
+      clearTimeout(timer)
+    }
+  }
+
+  async #execute(
+    { program, args }: Plan,
+    { journal, origin }: OpenedRun,
+    outbox: Outbox,
+    refresh: boolean,
+  ): Promise<void> {
+    const { services, record, recorder } = this.#context
+    if (record.resumedFrom) await recover(this.#context, journal, refresh, () => this.#ending !== undefined)
+    if (this.#ending) return
+    const { limits } = record.settings
+    const guest = (this.#guest = services.sandbox.open({
+      program,
+      args,
+      limits,
+      ...origin,
+      spent: 0,
+      recall: (id) => outbox.recall(id),
+    }))
+
+    for (let input: StepInput = { replies: [], deliveries: [] }; !this.#ending;) {
+      const { messages, end } = await guest.step(input)
+      for (const message of messages) {
+        if (this.#ending) return
+        if (message.type === 'workflow') this.#calls.reply(await this.#load(message))
+        else this.#take(message)
+      }
+      if (this.#ending) return
+      if (end) return this.#end('value' in end ? { value: await this.#finishValue(end.value) } : end)
+      input = await this.#calls.next()
+      // The script must not see a result that a crash could still lose.
+      recorder.commit()
+    }
+  }
+
+  #take(message: Exclude<GuestMessage, { type: 'workflow' }>): void {
+    const { recorder } = this.#context
+    if (message.type === 'agent') this.#calls.take(message)
+    else if (message.type === 'phase') recorder.emit({ type: 'phase', title: message.title })
+    else if (message.type === 'log') recorder.emit({ type: 'log', message: message.message })
+    else if (message.type === 'warning') recorder.warn(message.message)
+    else recorder.emit({ type: 'item-dropped', label: message.label, reason: message.reason })
+  }
+
+  async #load({ id, ref, args: given }: Extract<GuestMessage, { type: 'workflow' }>): Promise<Reply> {
+    const { services, scope } = this.#context
+    try {
+      const { findWorkflow } = await import('../script/saved.ts')
+      const source = await findWorkflow(ref, { cwd: scope.cwd, env: services.env })
+      const { program, meta, args } = await readyScript(source, given, scope.cwd)
+      return { type: 'workflow', id, name: meta.name, program, args }
+    } catch (error) {
+      if (!(error instanceof FanfoldError)) throw error
+      return { type: 'refused', id, code: error.code, message: error.message }
+    }
+  }
+
+  async #finishValue(value: Json): Promise<Json> {
+    const { builtin } = this.#context.record
+    if (!builtin) return value
+    const { finishBuiltin } = await import('../builtins/prepare.ts')
+    return finishBuiltin(builtin, value, this.view.failures)
+  }
+
+  /** The first ending stands. The script stops at once; the outcome waits for the children. */
+  #end(ending: Ending): void {
+    if (this.#ending) return
+    this.#ending = ending
+    this.#guest?.dispose()
+    const reason =
+      'value' in ending
+        ? 'The script ended without waiting for it.'
+        : ending.cancelled
+          ? ending.fault.message
+          : `The run ended with ${ending.fault.code}.`
+    this.#childrenGone = this.#calls.close(reason)
+    this.#onEnding(ending)
+  }
+
+  #conclude(ending: Ending): Outcome {
+    const { record, recorder, services } = this.#context
+    return recorder.end(outcomeOf(record, this.view, ending), (fault) => {
+      services.store.runs.giveUp(this.id)
+      return outcomeOf(record, this.view, { fault })
+    })
+  }
+}
