@@ -58,7 +58,7 @@ export function requestOf(
   const { provider, model = type?.model, effort = type?.effort } = options
   const own = filterOf(
     options.tools && mapToolNames(options.tools),
-    options.disallowedTools && mapToolNames(options.disallowedTools),
+    options.disallowedTools && mapToolNames(options.disallowedTools, 'deny'),
   )
   return {
     prompt,
