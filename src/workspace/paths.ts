@@ -3,11 +3,13 @@ import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'nod
 import { FanfoldError } from '../errors.ts'
 import { isProtected, isSecret } from './secrets.ts'
 
-/** The folder that an agent is confined to. All paths here are real and absolute. */
+/** The folder that an agent is confined to. Its folders are real, absolute paths. */
 export interface Workspace {
   root: string
   /** Fanfold's own folders, where they lie inside the root. */
   hidden: readonly string[]
+  /** Files, by name from the root, that `list` and `search` leave out. */
+  unlisted: readonly string[]
 }
 
 export interface Place {
@@ -17,10 +19,14 @@ export interface Place {
   name: string
 }
 
-export function workspaceAt(cwd: string, ownFolders: readonly string[] = []): Workspace {
+export function workspaceAt(
+  cwd: string,
+  ownFolders: readonly string[] = [],
+  unlisted: readonly string[] = [],
+): Workspace {
   const root = realpathSync.native(cwd)
   const inside = (folder: string) => folder !== root && contains(root, folder)
-  return { root, hidden: ownFolders.map((folder) => realPathOf(resolve(folder))).filter(inside) }
+  return { root, unlisted, hidden: ownFolders.map((folder) => realPathOf(resolve(folder))).filter(inside) }
 }
 
 /** Whether `path` is `folder` or lies below it. */

@@ -34,7 +34,7 @@ export async function selectFiles(
   const prefix = place.name && `${place.name}/`
   // Globs are applied here, because one given to ripgrep would override .gitignore.
   const all = await listFiles(workspace.root, { signal, hidden: workspace.hidden })
-  const files = all.filter((file) => file.startsWith(prefix))
+  const files = all.filter((file) => file.startsWith(prefix) && !workspace.unlisted.includes(file))
   return { files: glob ? filterByGlob(files, glob, prefix) : files, prefix }
 }
 

@@ -4,8 +4,8 @@ import { mkdtemp, realpath, rm } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { promisify } from 'node:util'
-import type { Env } from '../../config/settings.ts'
-import { messageOf } from '../../errors.ts'
+import type { Env, Grant } from '../../config/settings.ts'
+import { FanfoldError, messageOf } from '../../errors.ts'
 import { findProgram } from '../../workspace/programs.ts'
 import { bubblewrap } from './shell/bubblewrap.ts'
 import { hostRules } from './shell/host-rules.ts'
@@ -31,6 +31,20 @@ export async function shellSandboxProblem(
 ): Promise<SandboxProblem | undefined> {
   const found = await findSandbox(env, cwd ?? process.cwd())
   return 'problem' in found ? found : undefined
+}
+
+/** Rejects if `grants` ask for a sandboxed shell and there can be none, so that a run is refused before it spends. */
+export async function requireShellSandbox(grants: readonly Grant[], env: Env, cwd: string): Promise<void> {
+  if (!grants.includes('shell') || grants.includes('unsandboxed-shell')) return
+  const problem = await shellSandboxProblem(env, cwd)
+  if (problem) throw refusalFor(problem)
+}
+
+export function refusalFor({ problem, fix }: SandboxProblem): FanfoldError {
+  return new FanfoldError(
+    'PERMISSION_DENIED',
+    `The shell is refused, because it cannot be sandboxed: ${problem} ${fix} Or run commands with all your rights: --allow unsandboxed-shell.`,
+  )
 }
 
 export async function findSandbox(env: Env, workspace: string): Promise<Sandbox | SandboxProblem> {

@@ -1,3 +1,4 @@
+import { INSTRUCTIONS_READ, readInstructions } from '../../agent/instructions.ts'
 import type { Tool } from '../../agent/tool.ts'
 import { configFolder } from '../../config/places.ts'
 import type { Env } from '../../config/settings.ts'
@@ -39,11 +40,17 @@ export function workspaceTools(scope: Scope, services: Services): Tool[] {
 }
 
 /**
- * Repeats a recorded `read` tool call in `cwd`, and gives the text that it gives now. `services` matters
- * where Fanfold's own folders lie inside the workspace.
+ * Repeats a recorded read in `cwd`, and gives the text that it gives now. `unlisted` is the run's `hidden`
+ * setting. `services` matters where Fanfold's own folders lie inside the workspace.
  */
-export async function repeatRead(read: RecordedRead, cwd: string, services?: Services): Promise<string> {
-  const workspace = workspaceAt(cwd, services && ownFolders(services))
+export async function repeatRead(
+  read: RecordedRead,
+  cwd: string,
+  unlisted: readonly string[] = [],
+  services?: Services,
+): Promise<string> {
+  if (read.tool === INSTRUCTIONS_READ) return readInstructions(cwd)
+  const workspace = workspaceAt(cwd, services && ownFolders(services), unlisted)
   const tool = readingTools(workspace, new SeenFiles()).find(({ name }) => name === read.tool)
   if (!tool) return `${read.tool} cannot be repeated.`
   return (await tool.run(read.input, { signal: new AbortController().signal, report() {} })).text

@@ -2,6 +2,7 @@ import { execFileSync } from 'node:child_process'
 import { symlinkSync, truncateSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
+import { INSTRUCTIONS_READ } from '../../../src/agent/instructions.ts'
 import { repeatRead } from '../../../src/tools/workspace/tools.ts'
 import { cleanEnv, tempFolder, tempRepo, writeFiles } from '../../support/folders.ts'
 import { agentIn, refusal } from './agent.ts'
@@ -183,6 +184,16 @@ describe('repeatRead', () => {
     const files = { 'src/a.ts': 'one', 'src/b.ts': 'one' }
     const { text } = await agentWith(files)[tool](input)
     expect(await repeatRead({ tool, input }, tempFolder(files))).toBe(text)
+  })
+
+  test("repeats the workspace's instructions too", async () => {
+    const cwd = tempFolder({ 'AGENTS.md': 'Be brief.' })
+    expect(await repeatRead({ tool: INSTRUCTIONS_READ, input: null }, cwd)).toContain('Be brief.')
+  })
+
+  test("leaves out the run's hidden files", async () => {
+    const cwd = tempFolder({ a: '', 'REPORT.md': '' })
+    expect(await repeatRead({ tool: 'list', input: {} }, cwd, ['REPORT.md'])).toBe('a')
   })
 
   test("a change to a file's content changes its read, and not the listing", async () => {

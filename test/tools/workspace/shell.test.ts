@@ -31,10 +31,9 @@ describe.runIf(process.platform === 'linux')('with no sandbox', () => {
     expect(await shellSandboxProblem(env)).toMatchObject({ fix: expect.stringContaining('user namespaces') })
   })
 
-  test('unsandboxed-shell runs it with a warning, and without credentials', async () => {
-    const { shell, warnings } = unsandboxed({ OPENAI_API_KEY: 'dummy', COLOUR: 'red' })
+  test('unsandboxed-shell runs it without credentials', async () => {
+    const { shell } = unsandboxed({ OPENAI_API_KEY: 'dummy', COLOUR: 'red' })
     expect(await shell({ command: 'echo "$COLOUR:$OPENAI_API_KEY"' })).toEqual({ text: 'red:' })
-    expect(warnings).toEqual([expect.stringContaining('in no sandbox')])
   })
 
   test.each([

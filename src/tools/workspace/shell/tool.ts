@@ -8,7 +8,7 @@ import { canChangeThings, type Scope } from '../../../subagents/scope.ts'
 import { clip } from '../../../text.ts'
 import { findProgram } from '../../../workspace/programs.ts'
 import { defineTool } from '../../define.ts'
-import { findSandbox, type Sandbox, withScratchFolder } from '../shell-sandbox.ts'
+import { findSandbox, refusalFor, type Sandbox, withScratchFolder } from '../shell-sandbox.ts'
 import { type Command, type Ending, runCommand } from './command.ts'
 import { holdProtectedNames } from './placeholders.ts'
 import { planRules, type Site } from './plan.ts'
@@ -53,28 +53,28 @@ export function shellTool(scope: Scope, site: Site): Tool {
         env: { ...Object.fromEntries(inherited), SHLVL: '1', TERM: 'dumb', GIT_TERMINAL_PROMPT: '0' },
         runId: scope.runId,
       }
+      if (grants.includes('unsandboxed-shell')) return run(command, call)
+
       const sandbox = await findSandbox(site.env, site.origin)
       if (!('problem' in sandbox))
         return runConfined(command, sandbox, site, grants.includes('network'), call)
-
-      if (grants.includes('unsandboxed-shell')) {
-        warn(call, `Shell commands run with all your rights, in no sandbox: ${sandbox.problem}`)
-        return run(command, call)
-      }
-      const message = `The shell is refused, because it cannot be sandboxed: ${sandbox.problem} ${sandbox.fix} Or run commands with all your rights: --allow unsandboxed-shell.`
-      warn(call, message)
-      throw new FanfoldError('PERMISSION_DENIED', message)
+      const refusal = refusalFor(sandbox)
+      warn(call, refusal.message)
+      throw refusal
     },
   })
 }
 
 function descriptionFor(grants: readonly Grant[]): string {
+  const basics =
+    'Run a bash command in the workspace, and get its output and exit code. Each call starts afresh, and background processes end with it.'
+  if (grants.includes('unsandboxed-shell')) return basics
   return [
-    'Run a bash command in the workspace, and get its output and exit code.',
-    'Each call starts afresh: background processes and /tmp do not outlast it.',
+    basics,
     grants.includes('write')
       ? 'It can write only to the workspace and $TMPDIR. .git is read-only, so do not commit.'
       : 'It can write only to $TMPDIR.',
+    '$TMPDIR is emptied after each call.',
     ...(grants.includes('network') ? [] : ['There is no network.']),
     'Secret files such as .env look empty.',
   ].join(' ')
