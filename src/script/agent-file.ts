@@ -1,6 +1,7 @@
 import { createRequire } from 'node:module'
 import type * as Yaml from 'yaml'
 import type { AgentType } from '../config/agent-types.ts'
+import { isRecord } from '../json.ts'
 import { EFFORTS } from './agent-options.ts'
 import { mapToolNames } from './tool-names.ts'
 
@@ -77,9 +78,10 @@ function fieldsOf(frontMatter: string): Map<string, () => unknown> {
   return fields
 }
 
-/** A YAML list, or names between commas or spaces. Spaces and commas inside a rule, as in `Bash(git diff:*)`, stay. */
+/** A YAML list, a map of names to true or false, or names between commas or spaces. Spaces and commas inside a rule, as in `Bash(git diff:*)`, stay. */
 function namesOf(value: unknown): string[] | undefined {
   if (value === undefined || value === null) return undefined
+  if (isRecord(value)) return Object.keys(value).filter((name) => value[name] === true)
   const text = [value]
     .flat()
     .map((item) => (typeof item === 'string' ? item : JSON.stringify(item)))

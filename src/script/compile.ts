@@ -57,11 +57,15 @@ export function metaOf({ meta, file }: ScriptSource, text: SourceText, { metaNod
   return { name, description: file ? `The script ${basename(file)}` : 'A workflow script' }
 }
 
-/** Each blanked statement leaves a semicolon, so that its neighbours cannot join into one. */
-function bodyOf({ code, inert }: Parsed): string {
+/**
+ * Each blanked part leaves a semicolon, so that its neighbours cannot join into one statement. The meta loses only
+ * its `export`, because many public scripts read it, as in `phase(meta.phases[0].title)`.
+ */
+function bodyOf({ code, modular }: Parsed): string {
   let body = ''
-  for (const { start, end } of inert) {
-    body += `${code.slice(body.length, start)};${code.slice(start + 1, end).replace(/./g, ' ')}`
+  for (const node of modular) {
+    const end = (node.type === 'ExportNamedDeclaration' && node.declaration?.start) || node.end
+    body += `${code.slice(body.length, node.start)};${code.slice(node.start + 1, end).replace(/./g, ' ')}`
   }
   return body + code.slice(body.length)
 }

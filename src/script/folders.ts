@@ -4,6 +4,7 @@ import { userHome } from '../config/places.ts'
 import type { Env } from '../config/settings.ts'
 import { FanfoldError } from '../errors.ts'
 import { isRecord } from '../json.ts'
+import { isSecret } from '../workspace/secrets.ts'
 
 /** A folder of saved workflows or agent definitions. */
 export interface Folder {
@@ -80,10 +81,14 @@ export function confine(path: string, ending: RegExp, boundary: string | undefin
   if (boundary && !isInside(boundary, real)) {
     throw new FanfoldError('PERMISSION_DENIED', `${path} leads outside the workspace. Copy the file into it.`)
   }
-  if (!ending.test(real) || /[\\/]\.env(\.[^\\/]*)?$/i.test(real) || !statSync(real).isFile()) {
+  if (
+    !ending.test(real) ||
+    (boundary && isSecret(relative(boundary, real).replaceAll(sep, '/'))) ||
+    !statSync(real).isFile()
+  ) {
     throw new FanfoldError(
       'PERMISSION_DENIED',
-      `${path} is, or links to, another kind of file than expected, and is not read.`,
+      `${path} is, or links to, a secret or another kind of file than expected, and is not read.`,
     )
   }
 }

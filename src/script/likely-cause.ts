@@ -17,7 +17,8 @@ export function likelyCause({ message, before, after, typescript, open }: Failur
   const line = near.slice(near.lastIndexOf('\n') + 1)
   const rest = after.slice(0, 200)
 
-  if (/^\s*```\w*\s*$/.test(line + rest.split('\n')[0])) return FENCE
+  if (/^\s*```\w*\s*$/.test(line + rest.split('\n')[0]))
+    return line.startsWith('```') && /^\w/.test(rest) ? `${BACKTICK} Otherwise: ${FENCE}` : FENCE
   if (/\bawait\s*$/.test(near) || /^await\b/.test(rest) || message.includes("'await'")) {
     return 'await works only at the top level and in async functions. Write async before the enclosing function or callback.'
   }
@@ -38,7 +39,7 @@ export function likelyCause({ message, before, after, typescript, open }: Failur
     return 'Scripts are JavaScript. Comments start with //.'
   if (!after.trim() && open) return `The ${open.bracket} on line ${open.line} is never closed.`
   if (/`[^`\s]*$|`\w[^`]*$/.test(line) && /^[^\n]*`/.test(rest)) return BACKTICK
-  if (line.endsWith('`')) return BACKTICK
+  if (line.endsWith('`') || /^`[^`]*`--/.test(rest)) return BACKTICK
   if (/\w['"]$/.test(line) && /^\w/.test(rest)) {
     return 'A quote inside a string ends it. Put a backslash before it, or use backticks around the text.'
   }

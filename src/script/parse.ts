@@ -9,8 +9,8 @@ export interface Parsed {
   tree: Program
   /** The value in `export const meta = …`. */
   metaNode?: AnyNode
-  /** The top-level statements that only a module may have, and that do nothing when run. */
-  inert: AnyNode[]
+  /** The top-level statements that only a module may have, and that a script may have too. */
+  modular: AnyNode[]
 }
 
 /** Brackets inside brackets. */
@@ -63,7 +63,7 @@ export async function parseScript(source: SourceText): Promise<Parsed> {
     if (error instanceof RangeError)
       throw refusal(0, 'The script is nested too deeply.', 'Move inner parts into variables.')
     const { pos = 0 } = error as { pos?: number }
-    const message = messageOf(error).replace(/^Error transforming script: | \(\d+:\d+\)$/g, '')
+    const message = messageOf(error).replace(/ \(\d+:\d+\)$/, '')
     const last = open.at(-1)
     const cause = likelyCause({
       message,
@@ -81,8 +81,8 @@ export async function parseScript(source: SourceText): Promise<Parsed> {
   }
 
   const metaStatement = tree.body.find(metaOf)
-  const inert = tree.body.filter((node) => node === metaStatement || (typescript && isEmptied(node, code)))
-  const offender = moduleWords > inert.length ? firstModuleSyntax(tree, inert) : undefined
+  const modular = tree.body.filter((node) => node === metaStatement || (typescript && isEmptied(node, code)))
+  const offender = moduleWords > modular.length ? firstModuleSyntax(tree, modular) : undefined
   if (offender?.type.startsWith('Export')) {
     const what = offender.type === 'ExportDefaultDeclaration' ? 'use "export default"' : 'export this'
     throw refusal(offender.start, `A script cannot ${what}.`, NO_EXPORTS)
@@ -93,7 +93,7 @@ export async function parseScript(source: SourceText): Promise<Parsed> {
       'A script cannot import.',
       NO_IMPORTS + (typescript ? ' For types, write "import type".' : ''),
     )
-  return { code, tree, inert, metaNode: metaStatement && metaOf(metaStatement) }
+  return { code, tree, modular, metaNode: metaStatement && metaOf(metaStatement) }
 }
 
 function metaOf(node: AnyNode): AnyNode | undefined {
@@ -123,9 +123,9 @@ function firstModuleSyntax(tree: Program, allowed: AnyNode[]): AnyNode | undefin
   for (const value of pending) {
     if (typeof value !== 'object' || value === null) continue
     const node = value as AnyNode
-    const isModular =
+    const isForbidden =
       /^(Import|Export)/.test(node.type) || (node.type === 'MetaProperty' && node.meta.name === 'import')
-    if (!isModular) for (const inner of Object.values(value)) pending.push(inner)
+    if (!isForbidden) for (const inner of Object.values(value)) pending.push(inner)
     else if (!first || node.start < first.start) first = node
   }
   return first

@@ -54,12 +54,12 @@ export async function readScript(path: string, boundary?: string): Promise<Found
   }
 }
 
-/** Finds a saved workflow by name, or by a path that must stay inside the workspace. `NOT_FOUND` lists the known names. */
+/** Finds a saved workflow by name, or by a path that must stay inside the workspace or a folder of the user's workflows. `NOT_FOUND` lists the known names. */
 export async function findWorkflow(
   ref: { name: string } | { scriptPath: string },
   places: Places,
 ): Promise<FoundScript> {
-  if ('scriptPath' in ref) return readInside(places.cwd, ref.scriptPath)
+  if ('scriptPath' in ref) return readInside(places, ref.scriptPath)
 
   // A name is only compared with what the folders hold, and never becomes a path.
   const entries = savedEntries(places)
@@ -114,12 +114,15 @@ export async function listWorkflows(places: Places): Promise<SavedWorkflow[]> {
   return listed
 }
 
+function userFolders(env: Env): Folder[] {
+  return [{ path: join(configFolder(env), 'workflows'), origin: 'user' }, ...claudeFolders('workflows', env)]
+}
+
 /** In order of precedence. */
 function savedEntries({ cwd, env }: Places): Entry[] {
   const folders: Folder[] = [
     { path: packageFile('workflows'), origin: 'built-in' },
-    { path: join(configFolder(env), 'workflows'), origin: 'user' },
-    ...claudeFolders('workflows', env),
+    ...userFolders(env),
     ...workspaceFolders(cwd, ['.fanfold/workflows', '.claude/workflows']),
   ]
   return folders.flatMap((folder) =>
@@ -154,10 +157,13 @@ async function byMetaName(entries: Entry[], name: string): Promise<Entry | undef
   return undefined
 }
 
-function readInside(cwd: string, scriptPath: string): Promise<FoundScript> {
+function readInside({ cwd, env }: Places, scriptPath: string): Promise<FoundScript> {
   const path = resolve(cwd, scriptPath)
   // Decided before looking, so that the answer does not tell which files exist outside.
-  if (!isInside(cwd, path)) {
+  const home = [cwd, ...userFolders(env).map((folder) => folder.path)].find(
+    (folder) => isInside(folder, path) && existsSync(folder),
+  )
+  if (!home) {
     throw new FanfoldError(
       'PERMISSION_DENIED',
       `${scriptPath} is outside the workspace. Copy the script into it, or save it by name.`,
@@ -169,5 +175,5 @@ function readInside(cwd: string, scriptPath: string): Promise<FoundScript> {
       `${scriptPath} is not a script. Its name must end in .js, .mjs, .ts or .mts.`,
     )
   }
-  return readScript(path, realpathSync(cwd))
+  return readScript(path, realpathSync(home))
 }

@@ -1,0 +1,229 @@
+// The globals of a Fanfold script. `fanfold init` copies this file into a folder of scripts.
+
+/** Data whose shape nothing declares. Like the result of `JSON.parse`, it is not checked. */
+// oxlint-disable-next-line typescript/no-explicit-any
+type Unchecked = any
+
+type TypeName = 'object' | 'array' | 'string' | 'number' | 'integer' | 'boolean' | 'null'
+
+/** A JSON Schema. Write it in the call, or `as const` in a constant, so that its type can be read. */
+export interface JsonSchema {
+  readonly type?: TypeName | (string & {}) | readonly string[]
+  readonly properties?: { readonly [name: string]: JsonSchema | boolean }
+  readonly required?: readonly string[]
+  readonly items?: JsonSchema | boolean | readonly (JsonSchema | boolean)[]
+  readonly enum?: readonly unknown[]
+  readonly description?: string
+  readonly [keyword: string]: unknown
+}
+
+/** The type of the values that satisfy a schema. */
+export type FromSchema<Schema, Root = Schema> = Schema extends false
+  ? never
+  : Schema extends { const: infer Value }
+    ? Value
+    : Schema extends { enum: readonly (infer Value)[] }
+      ? Value
+      : Own<Schema, Root> & Referred<Schema, Root> & Alternatives<Schema, Root> & Combined<Schema, Root>
+
+type Own<Schema, Root> = Schema extends { type: infer Type }
+  ? OfType<Type extends readonly (infer Name)[] ? Name : Type, Schema, Root>
+  : Schema extends { properties: object }
+    ? ObjectOf<Schema, Root>
+    : unknown
+
+type OfType<Name, Schema, Root> = Name extends 'object'
+  ? ObjectOf<Schema, Root>
+  : Name extends 'array'
+    ? ArrayOf<Schema, Root>
+    : Name extends keyof Scalars
+      ? Scalars[Name]
+      : Unchecked
+
+interface Scalars {
+  string: string
+  number: number
+  integer: number
+  boolean: boolean
+  null: null
+}
+
+type Referred<Schema, Root> = Schema extends { $ref: '#' }
+  ? FromSchema<Root, Root>
+  : Schema extends { $ref: `#/${infer Section extends keyof Root & string}/${infer Name}` }
+    ? FromSchema<Root[Section][Name & keyof Root[Section]], Root>
+    : unknown
+
+type Alternatives<Schema, Root> = Schema extends
+  | { anyOf: readonly (infer Option)[] }
+  | { oneOf: readonly (infer Option)[] }
+  ? FromSchema<Option, Root>
+  : unknown
+
+type Combined<Schema, Root> = Schema extends { allOf: readonly [infer First, ...infer Rest] }
+  ? FromSchema<First, Root> & Combined<{ allOf: Rest }, Root>
+  : unknown
+
+type ArrayOf<Schema, Root> = Schema extends { prefixItems: infer Items extends readonly unknown[] }
+  ? { -readonly [Index in keyof Items]: FromSchema<Items[Index], Root> }
+  : Schema extends { items: infer Item }
+    ? FromSchema<Item, Root>[]
+    : unknown[]
+
+type RequiredOf<Schema> = Schema extends { required: readonly (infer Name)[] } ? Name : never
+
+/** Only declared properties can be read, so that a misspelt one is an error. */
+type ObjectOf<Schema, Root> = Schema extends { properties: infer Properties }
+  ? Flat<
+      {
+        -readonly [Name in keyof Properties as Name & RequiredOf<Schema>]: FromSchema<Properties[Name], Root>
+      } & {
+        -readonly [Name in keyof Properties as Exclude<Name, RequiredOf<Schema>>]?: FromSchema<
+          Properties[Name],
+          Root
+        >
+      }
+    >
+  : Schema extends { additionalProperties: infer Value extends object }
+    ? { [name: string]: FromSchema<Value, Root> }
+    : Schema extends { anyOf: unknown } | { oneOf: unknown } | { allOf: unknown } | { $ref: unknown }
+      ? unknown
+      : { [name: string]: unknown }
+
+type Flat<Value> = { [Name in keyof Value]: Value[Name] } & {}
+
+export interface AgentOptions<Schema extends JsonSchema | undefined = undefined> {
+  /** The name that progress shows. Default: the prompt's first line. */
+  label?: string
+  /** The phase of this call only. */
+  phase?: string
+  /** Makes the answer a validated object. Its root must have `type: 'object'`. */
+  schema?: Schema
+  /** The model's vendor. */
+  provider?: string
+  /** `VENDOR/ID`, an id, or an alias such as `haiku`. */
+  model?: string
+  effort?: 'low' | 'medium' | 'high' | 'xhigh' | 'max'
+  /** A built-in type, or one from the config or `.claude/agents`. */
+  agentType?: 'Explore' | 'Plan' | 'general-purpose' | (string & {})
+  /** Gives the agent a git worktree of its own. */
+  isolation?: 'worktree'
+  /** The only tools that the agent gets. It never widens the run's grants. */
+  tools?: readonly string[]
+  disallowedTools?: readonly string[]
+  /** After this long the agent is stopped, and gives `null`. */
+  timeoutMs?: number
+  /** Accepted and ignored. */
+  stallMs?: number
+}
+
+type Answer<Schema> = Schema extends undefined ? string : FromSchema<Schema>
+type Stage<Previous, Item, Result> = (previous: Previous, item: Item, index: number) => Result
+type Results<Last> = Promise<(Awaited<Last> | null)[]>
+type Later<Item> = Stage<Unchecked, Item, unknown>
+
+declare global {
+  /** Runs one agent. Gives its text, or with `schema` its object, or `null` if it failed. */
+  function agent<const Schema extends JsonSchema | undefined = undefined>(
+    prompt: string,
+    options?: AgentOptions<Schema>,
+  ): Promise<Answer<Schema> | null>
+
+  /** Calls the functions at once and waits for all. Results keep their order. One that throws gives `null`. */
+  function parallel<Tasks extends readonly (() => unknown)[] | []>(
+    tasks: Tasks,
+  ): Promise<{
+    -readonly [Index in keyof Tasks]:
+      | (Tasks[Index] extends () => infer Result ? Awaited<Result> : never)
+      | null
+  }>
+
+  /** Sends each item through the stages, without waiting for other items. An item whose stage throws gives `null`. */
+  function pipeline<Item, A>(items: readonly Item[], a: Stage<Item, Item, A>): Results<A>
+  function pipeline<Item, A, B>(
+    items: readonly Item[],
+    a: Stage<Item, Item, A>,
+    b: Stage<Awaited<A>, Item, B>,
+  ): Results<B>
+  function pipeline<Item, A, B, C>(
+    items: readonly Item[],
+    a: Stage<Item, Item, A>,
+    b: Stage<Awaited<A>, Item, B>,
+    c: Stage<Awaited<B>, Item, C>,
+  ): Results<C>
+  function pipeline<Item, A, B, C, D>(
+    items: readonly Item[],
+    a: Stage<Item, Item, A>,
+    b: Stage<Awaited<A>, Item, B>,
+    c: Stage<Awaited<B>, Item, C>,
+    d: Stage<Awaited<C>, Item, D>,
+  ): Results<D>
+  function pipeline<Item, A, B, C, D, E>(
+    items: readonly Item[],
+    a: Stage<Item, Item, A>,
+    b: Stage<Awaited<A>, Item, B>,
+    c: Stage<Awaited<B>, Item, C>,
+    d: Stage<Awaited<C>, Item, D>,
+    e: Stage<Awaited<D>, Item, E>,
+  ): Results<E>
+  function pipeline<Item, A, B, C, D, E, F>(
+    items: readonly Item[],
+    a: Stage<Item, Item, A>,
+    b: Stage<Awaited<A>, Item, B>,
+    c: Stage<Awaited<B>, Item, C>,
+    d: Stage<Awaited<C>, Item, D>,
+    e: Stage<Awaited<D>, Item, E>,
+    f: Stage<Awaited<E>, Item, F>,
+  ): Results<F>
+  /** Beyond six stages, types are not followed. */
+  function pipeline<Item>(
+    items: readonly Item[],
+    ...stages: [
+      Later<Item>,
+      Later<Item>,
+      Later<Item>,
+      Later<Item>,
+      Later<Item>,
+      Later<Item>,
+      Later<Item>,
+      ...Later<Item>[],
+    ]
+  ): Results<Unchecked>
+
+  /** Groups the calls that follow under a title. */
+  function phase(title: string): void
+
+  function log(message: string): void
+
+  /** Runs a saved workflow as part of this run, one level deep, and gives its result. */
+  function workflow<Result = Unchecked>(
+    which: string | { scriptPath: string },
+    args?: unknown,
+  ): Promise<Result>
+
+  /** The run's input: any JSON value, or `undefined`. */
+  const args: Unchecked
+
+  /** In tokens, input plus output. */
+  const budget: {
+    /** `null` if the run has no token budget. */
+    readonly total: number | null
+    spent(): number
+    /** `Infinity` if the run has no token budget. */
+    remaining(): number
+  }
+
+  interface Console {
+    log(...values: unknown[]): void
+    info(...values: unknown[]): void
+    warn(...values: unknown[]): void
+    error(...values: unknown[]): void
+    debug(...values: unknown[]): void
+  }
+
+  /** Goes to the run's log. */
+  var console: Console
+}
+
+// Without this, a declaration file exports its helpers too.
+export {}
