@@ -65,13 +65,15 @@ function linkTargets(root: string): string[] {
 
 /** A folder with a rule of its own cannot be renamed, so what it guards cannot be moved out of the next survey's sight. */
 function pins(root: string, guards: readonly Rule[]): Rule[] {
-  const folders = new Set<string>()
-  for (const { path } of guards) {
-    for (let folder = dirname(path); folder !== root && contains(root, folder); folder = dirname(folder)) {
-      folders.add(folder)
-    }
-  }
-  return [...folders]
-    .filter((folder) => !guards.some(({ path }) => contains(path, folder)))
-    .map((path) => ({ path, access: 'write' }))
+  const guarded = new Set(guards.map(({ path }) => path))
+  const folders = [...guarded]
+    .filter((path) => contains(root, path))
+    .flatMap((path) => {
+      const above = []
+      for (let folder = dirname(path); folder.length > root.length; folder = dirname(folder))
+        above.push(folder)
+      // A pin is writable, so none may lie in a guarded folder.
+      return above.slice(above.findLastIndex((folder) => guarded.has(folder)) + 1)
+    })
+  return [...new Set(folders)].map((path) => ({ path, access: 'write' }))
 }
