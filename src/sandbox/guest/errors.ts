@@ -1,14 +1,12 @@
 import type { ErrorCode } from '../../errors.ts'
-import { KIND, type Kind, type Position, WRAPPER_LINES } from '../wire.ts'
+import { type Kind, type Position, WRAPPER_LINES } from '../wire.ts'
 import { ABSENT } from './absent.ts'
 import { isObject, NativeError, pinned, slice, stringify, toText } from './intrinsics.ts'
 import { send } from './send.ts'
 
-declare const InternalError: ErrorConstructor
-
 const { defineProperty, getPrototypeOf } = Object
-const INTERNAL_ERROR = InternalError.prototype
 const REFERENCE_ERROR = ReferenceError.prototype
+const STACK_OVERFLOW = 'Maximum call stack size exceeded'
 
 /** Being in here is what makes an error fatal. Its name, code and class are only for scripts to read. */
 const codes = pinned(new WeakMap<object, ErrorCode>())
@@ -26,7 +24,7 @@ export function trace(): Trace | undefined {
   return isObject(frames) ? (frames as unknown as Trace) : undefined
 }
 
-/** Notes where in a script `error` arose, and gives its stack: the script's frames, with the author's lines. */
+/** Notes where a script first met `error`, and gives its stack: the script's frames, with the author's lines. */
 function locate(error: object, frames: Trace): string {
   let stack = ''
   for (let i = 0; i < frames.length; i++) {
@@ -35,19 +33,17 @@ function locate(error: object, frames: Trace): string {
     if (!frame || !file || !scriptFiles.has(file)) continue
     const line = (frame.getLineNumber() ?? 0) - WRAPPER_LINES
     const column = frame.getColumnNumber() ?? 1
-    if (!stack) positions.set(error, { file, line, column })
+    if (!positions.has(error)) positions.set(error, { file, line, column })
     stack += `    at ${frame.getFunctionName() || '<anonymous>'} (${file}:${line}:${column})\n`
   }
   return stack
 }
 
-/** QuickJS calls this for each new error, before any `catch` sees it. */
-function onError(error: Error, frames: Trace): unknown {
+/** QuickJS calls this for each new error and each throw, before any `catch` sees it. */
+function onError(error: unknown, frames: Trace): unknown {
   if (tracing) return frames
-  const kind = getPrototypeOf(error)
-  if (kind === INTERNAL_ERROR && error.message === 'out of memory')
-    send(KIND.fault, '', '{"code":"SCRIPT_MEMORY"}')
-  const reason = kind === REFERENCE_ERROR && ABSENT.get(error.message)
+  if (!isObject(error)) return ''
+  const reason = getPrototypeOf(error) === REFERENCE_ERROR && ABSENT.get(error.message as string)
   if (reason) error.message += `. ${reason}`
   return locate(error, frames)
 }
@@ -86,6 +82,7 @@ function describe(thrown: unknown): string {
     if (!isObject(thrown)) return toText(thrown)
     const { name, message } = thrown
     if (typeof message !== 'string') return stringify(thrown) ?? toText(thrown)
+    if (message === STACK_OVERFLOW) return `${name}: ${message}. Look for endless recursion, or use a loop.`
     return codes.has(thrown) || typeof name !== 'string' ? message : `${name}: ${message}`
   } catch {
     return 'a value that cannot be shown'

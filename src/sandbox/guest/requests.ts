@@ -27,7 +27,10 @@ const INPUT = {
 const OPTIONS: Boundary = { ...INPUT, name: 'agent() options', maxLength: MAX_OPTIONS }
 const ARGS: Boundary = { ...INPUT, name: 'workflow() args', maxLength: SIZE_LIMITS.args }
 
-/** Noting where a call was made costs as much as the call, so a long run does it only for options that are new. */
+/**
+ * Noting where a call was made costs as much as the call, so a long run does it only for options that are new.
+ * Any other refusal has the position of the `await` that throws it.
+ */
 const ALWAYS_TRACED = 64
 const optionNames = pinned(new Set<string>())
 let calls = 0

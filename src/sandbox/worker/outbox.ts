@@ -176,7 +176,6 @@ export class Outbox {
   }
 
   #fail(claimed: Json | undefined, message: string): void {
-    if (claimed === 'SCRIPT_MEMORY') halt(outOfMemory(this.#memoryMb))
     const code = [...this.codes].find((known) => known === claimed) ?? 'SCRIPT_ERROR'
     this.end ??= { fault: { code, message: clip(message, 8000) } }
   }

@@ -35,13 +35,13 @@ export interface VmHost {
   now(): number
 }
 
-/** The VM could not allocate what the worker wanted to pass in or read out. */
+/** The VM could not allocate something. */
 export class VmFull extends Error {}
 
 const PAGE = 65_536
 const MAX_ARGUMENTS = 6
-/** The part of the memory limit up to which the heap grows ahead of need. */
-const GROW_AHEAD_SHARE = 0.5
+/** Growing ahead of need stops this far short of the memory limit. */
+const GROWTH_MARGIN = 2 * 2 ** 20
 const MAX_GROWTH = 32 * 2 ** 20
 const WASI_UNSUPPORTED = 52
 
@@ -84,7 +84,7 @@ export class Vm {
   makeRoom(): void {
     const { bytes } = this
     if (bytes <= this.#roomyBytes) return
-    const growth = Math.min(2 * bytes, MAX_GROWTH, this.#maxBytes * GROW_AHEAD_SHARE - bytes)
+    const growth = Math.min(2 * bytes, MAX_GROWTH, this.#maxBytes - GROWTH_MARGIN - bytes)
     if (growth > 0) this.#qjs.wasm_free(this.#qjs.wasm_malloc(growth))
     this.#roomyBytes = this.bytes
   }
@@ -96,10 +96,12 @@ export class Vm {
     const memory = this.#memory
     pointers.forEach((pointer, i) => memory.writeInt32LE(pointer, this.#scratch + 4 * i))
     const result = qjs.qjs_call(LAYOUT.entries[entry], LAYOUT.undefinedValue, args.length, this.#scratch)
-    const threw = qjs.qjs_is_exception(result)
+    if (qjs.qjs_is_exception(result)) {
+      if (entry === 'fail') throw new VmFull()
+      this.#failWithException()
+    }
     qjs.qjs_free_value(result)
     for (const pointer of pointers) qjs.qjs_free_value(pointer)
-    if (threw && entry !== 'fail') this.#failWithException()
   }
 
   evaluate(source: string, file: string): { value: Handle } | { error: Handle } {
@@ -107,9 +109,7 @@ export class Vm {
     const pointer = this.#withBytes(`${file}\0`, (name) =>
       this.#withBytes(`${source}\0`, (code, length) => qjs.qjs_eval(code, length - 1, name, 0)),
     )
-    return qjs.qjs_is_exception(pointer)
-      ? { error: { pointer: qjs.qjs_get_exception() } }
-      : { value: { pointer } }
+    return qjs.qjs_is_exception(pointer) ? { error: this.#takeException() } : { value: { pointer } }
   }
 
   /** Runs one microtask, if there is one. */
@@ -127,7 +127,14 @@ export class Vm {
   }
 
   #failWithException(): void {
-    this.call('fail', { pointer: this.#qjs.qjs_get_exception() }, 'SCRIPT_ERROR')
+    this.call('fail', this.#takeException(), 'SCRIPT_ERROR')
+  }
+
+  #takeException(): Handle {
+    const pointer = this.#qjs.qjs_get_exception()
+    // Running out of memory is the one error that scripts cannot catch, since interrupts unwind the VM instead.
+    if (this.#qjs.qjs_is_uncatchable_error(pointer)) throw new VmFull()
+    return { pointer }
   }
 
   get #memory(): Buffer {
@@ -181,6 +188,8 @@ export class Vm {
 
   #trackRejection(promise: number, reason: number, handled: number): void {
     const qjs = this.#qjs
+    // The Promise constructor turns even an uncatchable error into a rejection.
+    if (qjs.qjs_is_uncatchable_error(reason)) throw new VmFull()
     const address = qjs.qjs_get_value_ptr(promise)
     if (!handled) return void this.#unhandled.set(address, { promise, reason })
     const earlier = this.#unhandled.get(address)
