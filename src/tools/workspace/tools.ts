@@ -22,7 +22,7 @@ interface Services {
 
 /** The tools that the scope's grants allow, for one agent. The caller applies the tool filter. */
 export function workspaceTools(scope: Scope, services: Services): Tool[] {
-  const workspace = workspaceAt(scope.cwd, ownFolders(services))
+  const workspace = workspaceAt(scope.cwd, ownFolders(services), scope.settings.hidden)
   const seen = new SeenFiles()
   const tools = readingTools(workspace, seen)
   if (scope.grants.includes('write')) tools.push(writeTool(workspace, seen), editTool(workspace, seen))
@@ -39,18 +39,14 @@ export function workspaceTools(scope: Scope, services: Services): Tool[] {
   return tools
 }
 
-/**
- * Repeats a recorded read in `cwd`, and gives the text that it gives now. `unlisted` is the run's `hidden`
- * setting. `services` matters where Fanfold's own folders lie inside the workspace.
- */
+/** Repeats a recorded read in `cwd`, and gives the text that it gives now. `run` has what the first read had. */
 export async function repeatRead(
   read: RecordedRead,
   cwd: string,
-  unlisted: readonly string[] = [],
-  services?: Services,
+  run?: Services & { hidden?: readonly string[] },
 ): Promise<string> {
   if (read.tool === INSTRUCTIONS_READ) return readInstructions(cwd)
-  const workspace = workspaceAt(cwd, services && ownFolders(services), unlisted)
+  const workspace = workspaceAt(cwd, run && ownFolders(run), run?.hidden)
   const tool = readingTools(workspace, new SeenFiles()).find(({ name }) => name === read.tool)
   if (!tool) return `${read.tool} cannot be repeated.`
   return (await tool.run(read.input, { signal: new AbortController().signal, report() {} })).text

@@ -193,7 +193,8 @@ describe('repeatRead', () => {
 
   test("leaves out the run's hidden files", async () => {
     const cwd = tempFolder({ a: '', 'REPORT.md': '' })
-    expect(await repeatRead({ tool: 'list', input: {} }, cwd, ['REPORT.md'])).toBe('a')
+    const run = { env: cleanEnv(), home: tempFolder(), hidden: ['REPORT.md'] }
+    expect(await repeatRead({ tool: 'list', input: {} }, cwd, run)).toBe('a')
   })
 
   test("a change to a file's content changes its read, and not the listing", async () => {
