@@ -94,7 +94,9 @@ export function partition(files: readonly string[], isSource: (path: string) => 
     return ranges.map((range, index) => part(rangeName(folder, sources[index] ?? []), range))
   }
 
-  for (let groupUpTo = 0; ; groupUpTo = Math.ceil(groupUpTo * 1.3) + 1) {
+  // A large repository cannot fit in smaller modules than this, so they are not tried.
+  const share = Math.floor(root.weight / MOST_MODULES)
+  for (let groupUpTo = share > LARGE ? share : 0; ; groupUpTo = Math.ceil(groupUpTo * 1.3) + 1) {
     const parts = partsOf(root, { groupUpTo, splitAbove: Math.max(LARGE, groupUpTo) }, false)
     if (parts.length <= MOST_MODULES) return parts.sort((a, b) => (a.name < b.name ? -1 : 1))
   }

@@ -7,7 +7,7 @@ import type { AgentStatus, AgentView, RunView, StatusCounts, Wait } from '../../
 import type { RunRecord } from '../../store/records.ts'
 import { formatCount, plural } from '../../text.ts'
 import type { Paint, Style } from './paint.ts'
-import { countWords, endedOf, shortLine, totalOf, waitWords } from './words.ts'
+import { countWords, endedOf, shortLine, totalOf, waitWords, wholeSeconds } from './words.ts'
 
 export interface Shown {
   run: RunRecord
@@ -24,7 +24,7 @@ export interface Canvas {
 }
 
 const MOST_PHASES = 8
-const MOST_AGENTS = 16
+const MOST_AGENTS = 12
 const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏'
 const STATUS_STYLES: Partial<Record<AgentStatus, Style>> = {
   failed: 'red',
@@ -100,17 +100,19 @@ function agentLines(view: RunView, room: number, { width, now, paint }: Canvas):
   if (room < 1) return []
   const running = [...view.running]
   const fits = running.length <= room ? room : Math.max(1, room - 1)
-  const rows = running.slice(0, fits).map((agent) => ({ agent, label: shortLine(agent.label) }))
-  const labelWidth = widest(rows, ({ label }) => label, Math.floor(width * 0.45))
-  const lines = rows.map(({ agent, label }) => {
+  const rows = running.slice(0, fits)
+  // Measured over more agents than are shown, so that the columns stay still as agents come and go.
+  const measured = [...rows, ...view.agents.slice(0, 30)]
+  const labelWidth = widest(measured, ({ label }) => shortLine(label), Math.floor(width * 0.45))
+  const lines = rows.map((agent) => {
     const wait = waitOf(agent)
     const mark = wait
       ? paint('yellow', '~')
       : paint('cyan', SPINNER.charAt(Math.floor(now / 100) % SPINNER.length))
     const tool = agent.tool && shortLine(`${agent.tool.name} ${agent.tool.detail ?? ''}`)
     const doing = wait ? paint('yellow', waitWords(wait, now)) : paint('dim', tool ?? 'thinking')
-    const took = elapsed(agent.startedAt ?? now, now).padStart(7)
-    return `${mark} ${cell(label, labelWidth)} ${paint('dim', took)}  ${doing}`
+    const took = wholeSeconds(now - (agent.startedAt ?? now)).padStart(7)
+    return `${mark} ${cell(shortLine(agent.label), labelWidth)} ${paint('dim', took)}  ${doing}`
   })
   const more = running.length - rows.length
   return more > 0 && room > 1 ? [...lines, paint('dim', `  … ${formatCount(more)} more running`)] : lines
@@ -119,14 +121,14 @@ function agentLines(view: RunView, room: number, { width, now, paint }: Canvas):
 function totalLines(shown: Shown, { width, now, paint }: Canvas): string[] {
   const { run, view } = shown
   const counts = countWords(view.counts).map(({ status, text }) => tint(status, text, paint))
-  const time = elapsed(view.startedAt ?? run.startedAt, now)
+  const time = wholeSeconds(now - (view.startedAt ?? run.startedAt))
   const limit = run.settings.timeoutMs ? ` of ${formatDuration(run.settings.timeoutMs)}` : ''
   const held = [...view.running].flatMap((agent) => waitOf(agent) ?? []).filter(isRateLimit)
   const next = held.reduce(
     (soonest, { until = 0 }) => (until > now ? Math.min(soonest, until) : soonest),
     Infinity,
   )
-  const resumes = next < Infinity ? `, next try in ${formatDuration(next - now)}` : ''
+  const resumes = next < Infinity ? `, next try in ${wholeSeconds(next - now + 999)}` : ''
   return [
     ...flow(counts.length > 0 ? counts : ['no agents yet'], width),
     ...flow([time + limit, ...spending(shown, paint)], width),
@@ -155,12 +157,6 @@ function spending({ run, view, spentBefore }: Shown, paint: Paint): string[] {
 function formatTokens(count: number): string {
   if (count < 10_000) return formatCount(count)
   return count < 999_500 ? `${Math.round(count / 1000)}k` : `${Number((count / 1e6).toFixed(2))}M`
-}
-
-/** Whole seconds: tenths on a dozen lines would only flicker. */
-function elapsed(from: number, now: number): string {
-  const seconds = Math.max(0, Math.floor((now - from) / 1000))
-  return seconds < 10 ? `${seconds}s` : formatDuration(seconds * 1000)
 }
 
 function waitOf({ waits }: AgentView): Wait | undefined {

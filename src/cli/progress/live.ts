@@ -7,6 +7,7 @@ import type { ProgressDisplay } from './progress.ts'
 import { noticeOf } from './words.ts'
 
 const FRAME_MS = 100
+const MOST_COLUMNS = 120
 
 /** Redraws on a timer, so an event costs almost nothing. Logs, warnings and failures scroll above the frame. */
 export function liveDisplay(shown: Shown, terminal: NodeJS.WriteStream, color: boolean): ProgressDisplay {
@@ -30,7 +31,12 @@ export function liveDisplay(shown: Shown, terminal: NodeJS.WriteStream, color: b
   /** The last column stays free, because terminals disagree on when a full line wraps. The last row holds the cursor. */
   function canvas(): Canvas {
     const { columns, rows } = size()
-    return { width: Math.max(1, columns - 1), height: Math.max(1, rows - 1), now: Date.now(), paint }
+    return {
+      width: Math.min(MOST_COLUMNS, Math.max(1, columns - 1)),
+      height: Math.max(1, rows - 1),
+      now: Date.now(),
+      paint,
+    }
   }
 
   function clear(): void {

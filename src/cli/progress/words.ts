@@ -51,7 +51,15 @@ export function noticeOf(event: RunEvent, view: RunView): Notice | undefined {
 }
 
 export function waitWords({ cause, until }: { cause: WaitCause; until?: number }, now: number): string {
-  return until !== undefined && until > now ? `${WAITS[cause]}, ${formatDuration(until - now)}` : WAITS[cause]
+  return until !== undefined && until > now
+    ? `${WAITS[cause]}, ${wholeSeconds(until - now + 999)}`
+    : WAITS[cause]
+}
+
+/** Tenths of a second on a dozen lines would only flicker. */
+export function wholeSeconds(ms: number): string {
+  const seconds = Math.max(0, Math.floor(ms / 1000))
+  return seconds < 10 ? `${seconds}s` : formatDuration(seconds * 1000)
 }
 
 /** Such as "3 done", for each status that has agents. */

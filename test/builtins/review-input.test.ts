@@ -1,0 +1,111 @@
+import { existsSync, rmSync, symlinkSync } from 'node:fs'
+import { join } from 'node:path'
+import { expect, it } from 'vitest'
+import { prepareBuiltin } from '../../src/builtins/prepare.ts'
+import { git, tempFolder, tempRepo, writeFiles } from '../support/folders.ts'
+
+const prepare = (cwd, args?) => prepareBuiltin('review', args, cwd)
+const pathsOf = ({ batches }) => batches.flat().map(({ path }) => path)
+
+function commit(cwd, files) {
+  writeFiles(cwd, files)
+  git(cwd, 'add', '.')
+  git(cwd, 'commit', '--message=Change')
+}
+
+it('pairs each staged, unstaged, renamed, retyped, deleted and new file with its own patch', async () => {
+  const cwd = tempRepo({
+    'a "é".js': 'one\n',
+    'b.js': 'two\n',
+    'gone.js': 'x\n',
+    link: 'l\n',
+    'old.js': 'same\n',
+    'z.js': '',
+  })
+  git(cwd, 'mv', 'old.js', 'moved.js')
+  for (const path of ['gone.js', 'link']) rmSync(join(cwd, path))
+  symlinkSync('b.js', join(cwd, 'link'))
+  writeFiles(cwd, {
+    'a "é".js': 'diff --git a/x b/x\n',
+    'b.js': 'TWO\n',
+    'new.js': 'fresh\n',
+    'z.js': 'last\n',
+  })
+  const { batches } = await prepare(cwd)
+  expect(Object.fromEntries(batches.flat().map(({ path, patch }) => [path, patch]))).toEqual({
+    'a "é".js': expect.stringContaining('-one\n+diff --git'),
+    'b.js': expect.stringContaining('-two\n+TWO'),
+    'gone.js': expect.stringContaining('deleted file'),
+    link: expect.stringContaining('+b.js'),
+    'moved.js': expect.stringContaining('rename from old.js'),
+    'z.js': expect.stringContaining('+last'),
+    'new.js': expect.stringContaining('+fresh'),
+  })
+})
+
+it('keeps secrets out of the diff, renamed and linked ones too, and names what it left out', async () => {
+  const cwd = tempRepo({ '.env': 'A=hunter2\n', 'tls.key': 'hunter2\nb\nc\nd\n', 'a.js': '', conf: 'x\n' })
+  git(cwd, 'mv', 'tls.key', 'tls.txt')
+  rmSync(join(cwd, 'conf'))
+  writeFiles(cwd, { '.env': 'A=hunter22\n', 'conf/.env': 'hunter2', 'a.js': 'ok\n', 'yarn.lock': 'x' })
+  git(cwd, 'add', '.')
+  writeFiles(cwd, { '.env.local': 'hunter2' })
+  symlinkSync('.env', join(cwd, 'peek.js'))
+  const args = await prepare(cwd)
+  expect(JSON.stringify(args)).not.toContain('hunter2')
+  expect(pathsOf(args)).toEqual(['a.js', 'conf'])
+  expect(args.leftOut.map(({ path }) => path).sort()).toEqual([
+    '.env',
+    '.env.local',
+    'conf/.env',
+    'peek.js',
+    'tls.txt',
+    'yarn.lock',
+  ])
+})
+
+it('reviews a branch from where it left its base, and a range as git reads it', async () => {
+  const cwd = tempRepo({ 'a.js': '1\n' })
+  git(cwd, 'branch', 'topic')
+  commit(cwd, { 'main.js': '1\n' })
+  git(cwd, 'switch', 'topic')
+  commit(cwd, { 'src/topic.js': '1\n' })
+  writeFiles(cwd, { 'a.js': '2\n' })
+  expect(pathsOf(await prepare(cwd, 'main'))).toEqual(['a.js', 'src/topic.js'])
+  expect(pathsOf(await prepare(cwd, 'main...topic'))).toEqual(['src/topic.js'])
+  expect(pathsOf(await prepare(cwd, { diff: 'main', path: 'src' }))).toEqual(['src/topic.js'])
+  expect(pathsOf(await prepare(join(cwd, 'src'), 'main'))).toEqual(['topic.js'])
+  expect(await prepare(cwd, 'main~1..main')).toMatchObject({
+    endsAt: git(cwd, 'rev-parse', 'main').slice(0, 12),
+  })
+})
+
+it('reviews a repository that has no commit yet', async () => {
+  const cwd = tempFolder({ 'a.js': '1\n' })
+  git(cwd, 'init')
+  expect(pathsOf(await prepare(cwd))).toEqual(['a.js'])
+})
+
+it('never reads a ref as an option', async () => {
+  const cwd = tempRepo({ 'a.js': '' })
+  for (const diff of ['--output=leak', 'HEAD..--output=leak', 'nope']) {
+    await expect(prepare(cwd, { diff })).rejects.toThrow('is no branch, tag or commit here')
+  }
+  expect(existsSync(join(cwd, 'leak'))).toBe(false)
+})
+
+it('cuts a long patch into bounded pieces and loses no line', async () => {
+  const cwd = tempRepo({ 'a.js': '' })
+  writeFiles(cwd, { 'a.js': 'const value = 1\n'.repeat(6000) })
+  const patches = (await prepare(cwd)).batches.map((batch) => batch.map(({ patch }) => patch).join(''))
+  expect(patches.map((patch) => patch.length < 41_000)).toEqual([true, true, true])
+  expect(patches.join('').match(/^\+const/gm)).toHaveLength(6000)
+})
+
+it('reviews a folder without git, and says so when a diff is asked for there', async () => {
+  const cwd = tempFolder({ 'src/a.js': '', 'src/logo.png': '', 'src/vendor/v.js': '', 'b.js': '' })
+  expect((await prepare(cwd, 'src/')).batches).toEqual([[{ path: 'src/a.js' }]])
+  await expect(prepare(cwd)).rejects.toThrow('give a folder: --args .')
+  await expect(prepare(cwd, { path: 'none' })).rejects.toMatchObject({ code: 'NOT_FOUND' })
+  await expect(prepare(cwd, '..')).rejects.toThrow('outside the workspace')
+})
