@@ -83,11 +83,11 @@ return { report: report(), ...overview, modules: mapped, edges }
 // The agents
 
 async function read(module) {
-  const prompt = `${GROUND_RULES}
+  const prompt = `Take notes on one module. Read its entry points and its central files; you need not read them all. Keep listing and searching to its own folders.
 
-Take notes on one module. Read its entry points and its central files; you need not read them all. Keep listing and searching to its own folders.
+${describe(module)}
 
-${describe(module)}`
+${GROUND_RULES}`
   const label = `read ${module.name}`
   const answer = await ask(prompt, NOTES, { label, phase: 'Read' })
   return answer ? notesOf(answer) : { failedAgent: label }
@@ -99,11 +99,11 @@ async function check(notes, module) {
   if (notes.failedAgent) return entry('failed', notes)
 
   const missing = [...notes.entryPoints, ...notes.dependencies].filter(({ path }) => !locate(path, module))
-  const prompt = `${GROUND_RULES}
-
-Check another agent's notes on one module. Open the files that they cite, and test each claim against the code. Give the notes back whole: keep what holds word for word, mend what is wrong, and add what matters and is missing. Keep listing and searching to the module's own folders.
+  const prompt = `Check another agent's notes on one module. Open the files that they cite, and test each claim against the code. Give the notes back whole: keep what holds word for word, mend what is wrong, and add what matters and is missing. Keep listing and searching to the module's own folders.
 
 ${describe(module)}
+
+${GROUND_RULES}
 
 Notes:
 ${JSON.stringify(notes, null, 1)}
@@ -135,9 +135,9 @@ async function synthesise() {
     ]
     return clip([`## ${name}`, clip(summary, Math.floor(share * 0.6)), ...lines].join('\n'), share)
   })
-  const prompt = `${GROUND_RULES}
+  const prompt = `Write the overview of the repository "${repository}" from these notes on its modules. Read its README and its top manifest if it has them, and say how it is built and run. Do not repeat the notes module by module.
 
-Write the overview of the repository "${repository}" from these notes on its modules. Read its README and its top manifest if it has them, and say how it is built and run. Do not repeat the notes module by module.
+${GROUND_RULES}
 
 ${digests.join('\n\n')}`
   const label = 'overview'

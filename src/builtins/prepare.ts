@@ -17,20 +17,32 @@ export async function prepareBuiltin(
   return args
 }
 
+const DRY_RUN_BANNER =
+  '> **Dry run.** No model was called, and nothing was read or checked. The answers are placeholders.\n\n'
+
 /** Only the script can end a line with this: it escapes `<` in model text, or puts it in a code span. */
 const REASON_MARK = /<!-- reason: (\S+) -->$/gm
 
 /**
  * Adds the reasons of failed agents to a built-in's value, because a script sees only `null`. An object with
- * `failedAgent: LABEL` gains `reason`, and each mark in `report` becomes the reason.
+ * `failedAgent: LABEL` gains `reason`, and each mark in `report` becomes the reason. Nor does a
+ * script know of a dry run, so its report is marked here.
  */
-export function finishBuiltin(_name: string, value: Json, failures: readonly Failure[]): Json {
-  if (failures.length === 0 || !isRecord(value) || typeof value.report !== 'string') return value
+export function finishBuiltin(
+  _name: string,
+  value: Json,
+  failures: readonly Failure[],
+  dryRun = false,
+): Json {
+  if (!isRecord(value) || typeof value.report !== 'string') return value
   const reasons = new Map(failures.map(({ label, reason }) => [label, reason]))
-  const report = value.report.replace(REASON_MARK, (mark, label: string) => {
-    const reason = reasons.get(decodeURIComponent(label))?.replace(/[\s\p{Cc}]+/gu, ' ')
-    return reason ? `Reason: \`${clip(reason.trim().replaceAll('`', "'"), 1000)}\`` : mark
-  })
+  const report = ((dryRun ? DRY_RUN_BANNER : '') + value.report).replace(
+    REASON_MARK,
+    (mark, label: string) => {
+      const reason = reasons.get(decodeURIComponent(label))?.replace(/[\s\p{Cc}]+/gu, ' ')
+      return reason ? `Reason: \`${clip(reason.trim().replaceAll('`', "'"), 1000)}\`` : mark
+    },
+  )
   return JSON.parse(JSON.stringify({ ...value, report }), (_key, item: unknown) =>
     isRecord(item) && typeof item.failedAgent === 'string'
       ? { ...item, reason: reasons.get(item.failedAgent) }
