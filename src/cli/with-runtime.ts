@@ -34,7 +34,7 @@ export async function withRuntime<Result>(
   }
 }
 
-async function splitCommand(command: string): Promise<string[]> {
+export async function splitCommand(command: string): Promise<string[]> {
   const { split } = await import('shlex')
   try {
     return split(command)

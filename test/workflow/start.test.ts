@@ -30,7 +30,7 @@ describe('a run that cannot begin is refused, and not published', () => {
   })
 })
 
-test.for([null, 0, 'text', [1, [2]], { a: { b: false } }])('args can be %j', async (args) => {
+test.for([[null], [0], ['text'], [[1, [2]]], [{ a: { b: false } }]])('args can be %j', async ([args]) => {
   expect((await (await openRuntime()).run('return { args }', { args })).value).toEqual({ args })
 })
 
