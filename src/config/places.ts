@@ -14,7 +14,10 @@ export function configFolder(env: Env): string {
 /** Holds the store. */
 export function stateFolder(env: Env): string {
   if (env.FANFOLD_HOME) return resolve(env.FANFOLD_HOME)
-  return join(absolute(env.XDG_STATE_HOME) ?? absolute(env.LOCALAPPDATA) ?? join(userHome(env), '.local', 'state'), 'fanfold')
+  return join(
+    absolute(env.XDG_STATE_HOME) ?? absolute(env.LOCALAPPDATA) ?? join(userHome(env), '.local', 'state'),
+    'fanfold',
+  )
 }
 
 /** A relative folder would be looked up in the workspace, which has no say in the config. */

@@ -54,7 +54,12 @@ export class Child implements SubagentRun {
       this.#meter?.finish(undefined)
       if (!this.#aborted) throw error
     }
-    if (this.#aborted) throw new FanfoldError('CANCELLED', 'The child was cancelled before it started.')
+    if (!this.#aborted) return
+    const { code, message } = this.#meter?.fatal ?? {
+      code: 'CANCELLED',
+      message: 'The child was cancelled before it started.',
+    }
+    throw new FanfoldError(code, message)
   }
 
   abort(): void {
@@ -138,8 +143,10 @@ export class Child implements SubagentRun {
     try {
       await new Promise<void>((resolve, reject) => {
         const timer = setTimeout(() => reject(new Error(`it took more than ${deadline} ms`)), deadline)
+        // `#starting` is read a tick later, since a report from inside `start` can lead here before it is set.
         // A child that is published after the deadline is still disposed.
-        Promise.resolve(this.#starting)
+        Promise.resolve()
+          .then(() => this.#starting)
           .then((run) => run?.dispose(), ignore)
           .finally(() => clearTimeout(timer))
           .then(resolve, reject)

@@ -18,15 +18,33 @@ test('show displays what a run and each child recorded', async () => {
   const { fanfold, json, model, cwd } = await user()
   const { runId, value } = await json(['run', 'a.js', ...model, '--allow', 'network', '--max-agents', '7'])
   const { stdout } = await fanfold(['show', runId])
-  for (const fact of [/Provider +spawn/, /Model +.*mock/, /Parent +none/, /Grants +network/, /Depth +0, of at most 3/, /Caps +7 agents/, /Versions +fanfold .*node/, /Ask: second/]) {
+  for (const fact of [
+    /Provider +spawn/,
+    /Model +.*mock/,
+    /Parent +none/,
+    /Grants +network/,
+    /Depth +0, of at most 3/,
+    /Caps +7 agents/,
+    /Versions +fanfold .*node/,
+    /Ask: second/,
+  ]) {
     expect(stdout).toMatch(fact)
   }
   expect(stdout).toContain(cwd)
-  expect((await fanfold(['show', runId, '--agent', '2'])).stdout).toMatch(/Provider +spawn[^]*Depth +1[^]*Prompt\n {2}second[^]*Result\n {2}re: second/)
-  expect(await json(['show', runId, '--agent', '1'])).toMatchObject({ prompt: 'first\0 question', result: { value: 're: first\0 question' }, parentId: runId })
+  expect((await fanfold(['show', runId, '--agent', '2'])).stdout).toMatch(
+    /Provider +spawn[^]*Depth +1[^]*Prompt\n {2}second[^]*Result\n {2}re: second/,
+  )
+  expect(await json(['show', runId, '--agent', '1'])).toMatchObject({
+    prompt: 'first\0 question',
+    result: { value: 're: first\0 question' },
+    parentId: runId,
+  })
   expect(await json(['show', runId, '--result'])).toEqual(value)
   expect((await fanfold(['show', runId, '--script'], { stripFinalNewline: false })).stdout).toBe(SCRIPT)
-  expect(await fanfold(['show', 'nothing'])).toMatchObject({ exitCode: 2, stderr: expect.stringContaining('no run "nothing"') })
+  expect(await fanfold(['show', 'nothing'])).toMatchObject({
+    exitCode: 2,
+    stderr: expect.stringContaining('no run "nothing"'),
+  })
 })
 
 test('cancel works from another process and returns once the run has stopped; a live run is not resumed or pruned', async () => {
@@ -34,14 +52,23 @@ test('cancel works from another process and returns once the run has stopped; a 
   const { fanfold, json, server } = someone
   const { process, runId } = await hangingRun(someone)
   const follower = fanfold(['show', runId, '--follow'])
-  expect(await fanfold(['resume', runId])).toMatchObject({ exitCode: 2, stderr: expect.stringContaining('RUN_LIVE') })
+  expect(await fanfold(['resume', runId])).toMatchObject({
+    exitCode: 2,
+    stderr: expect.stringContaining('RUN_LIVE'),
+  })
   expect((await json(['prune', '--all'])).runs).toEqual([])
 
-  expect(await json(['cancel', runId, '--reason', 'enough'])).toMatchObject({ stopReason: 'cancelled', error: 'enough' })
+  expect(await json(['cancel', runId, '--reason', 'enough'])).toMatchObject({
+    stopReason: 'cancelled',
+    error: 'enough',
+  })
   expect((await process).exitCode).toBe(130)
   expect(server.requests.at(-1).signal.aborted).toBe(true)
   expect(await follower).toMatchObject({ exitCode: 130, stderr: expect.stringContaining('Cancelled after') })
-  expect(await fanfold(['cancel', runId])).toMatchObject({ exitCode: 0, stdout: expect.stringContaining('already ended') })
+  expect(await fanfold(['cancel', runId])).toMatchObject({
+    exitCode: 0,
+    stdout: expect.stringContaining('already ended'),
+  })
 })
 
 test('a run whose process died is listed as interrupted at once', async () => {

@@ -5,37 +5,55 @@ import { newUser, until } from '../support/cli.ts'
 import { writeFiles } from '../support/folders.ts'
 import { userWithModel } from '../support/model-user.ts'
 
-const echo = ({ prompt }) => (prompt.includes('refuse') ? { text: 'Half an answer', finish: 'refusal' } : `re: ${prompt}`)
+const echo = ({ prompt }) =>
+  prompt.includes('refuse') ? { text: 'Half an answer', finish: 'refusal' } : `re: ${prompt}`
 
 describe('exit codes and output', () => {
   test('0: the result goes to stdout, and progress to stderr', async () => {
-    const { fanfold, model } = await userWithModel(echo, { files: { 'é dir/a b.js': "\ufeffphase('Ask')\r\nreturn { got: await agent('hi') }\r\n" } })
+    const { fanfold, model } = await userWithModel(echo, {
+      files: { 'é dir/a b.js': "\ufeffphase('Ask')\r\nreturn { got: await agent('hi') }\r\n" },
+    })
     const { exitCode, stdout, stderr } = await fanfold(['run', 'é dir/a b.js', ...model])
     expect([exitCode, JSON.parse(stdout)]).toEqual([0, { got: 're: hi' }])
     expect(stderr).toMatch(/Ask[^]*Completed in .*1 agent.*100 tokens in, 20 out, cost unknown/)
   })
 
   test('3: each failed agent and dropped item is named, with its reason and partial output', async () => {
-    const script = "return await parallel([() => agent('refuse', { label: 'judge' }), () => { throw new Error('boom') }, () => agent('fine')])"
+    const script =
+      "return await parallel([() => agent('refuse', { label: 'judge' }), () => { throw new Error('boom') }, () => agent('fine')])"
     const { fanfold, model } = await userWithModel(echo, { files: { 'a.js': script } })
     const run = await fanfold(['run', 'a.js', ...model, '--json'])
     const outcome = JSON.parse(run.stdout)
     expect([run.exitCode, outcome.value]).toEqual([3, [null, null, 're: fine']])
-    expect(Object.keys(outcome)).toEqual(['runId', 'stopReason', 'value', 'agentsStarted', 'agents', 'failures', 'usage'])
+    expect(Object.keys(outcome)).toEqual([
+      'runId',
+      'stopReason',
+      'value',
+      'agentsStarted',
+      'agents',
+      'failures',
+      'usage',
+    ])
     for (const text of [run.stderr, (await fanfold(['show', '--last'])).stdout]) {
-      expect(text).toMatch(/Dropped: .*\n.*boom[^]*failed: judge\n.*refus[^]*Half an answer[^]*fanfold resume/)
+      expect(text).toMatch(
+        /Dropped: .*\n.*boom[^]*failed: judge\n.*refus[^]*Half an answer[^]*fanfold resume/,
+      )
     }
   })
 
   test('1: a script error has its file, line and column', async () => {
-    const { fanfold, model } = await userWithModel(echo, { files: { 'a.js': "await agent('hi')\nconst x = null\n  x.y" } })
+    const { fanfold, model } = await userWithModel(echo, {
+      files: { 'a.js': "await agent('hi')\nconst x = null\n  x.y" },
+    })
     const { exitCode, stdout, stderr } = await fanfold(['run', 'a.js', ...model])
     expect([exitCode, stdout]).toEqual([1, ''])
     expect(stderr).toMatch(/SCRIPT_ERROR.*a\.js:3:\d/)
   })
 
   test('2: nothing is recorded, and the cause is named', async () => {
-    const { fanfold, json } = newUser({ files: { 'ok.js': 'return 1', 'bad.js': 'const = 1', 'config.json': '{"modle": "x"}' } })
+    const { fanfold, json } = newUser({
+      files: { 'ok.js': 'return 1', 'bad.js': 'const = 1', 'config.json': '{"modle": "x"}' },
+    })
     const cases = [
       [['ok.js'], /ANTHROPIC_API_KEY[^]*--base-url/],
       [['bad.js', '--dry-run'], /bad\.js:1:7/],
@@ -48,7 +66,11 @@ describe('exit codes and output', () => {
       [['ok.js', '--allow', 'root'], /write, shell/],
     ]
     for (const [args, cause] of cases) {
-      expect(await fanfold(['run', ...args])).toMatchObject({ exitCode: 2, stdout: '', stderr: expect.stringMatching(cause) })
+      expect(await fanfold(['run', ...args])).toMatchObject({
+        exitCode: 2,
+        stdout: '',
+        stderr: expect.stringMatching(cause),
+      })
     }
     expect(await json(['runs'])).toEqual([])
   })
@@ -56,13 +78,21 @@ describe('exit codes and output', () => {
   test('130: Ctrl-C cancels cleanly, and a resume finishes the run', async () => {
     let hang = true
     const handler = (request) => (hang && request.prompt === 'b' ? { fault: 'silent' } : echo(request))
-    const { fanfold, json, model, server } = await userWithModel(handler, { files: { 'a.js': "return [await agent('a'), await agent('b')]" } })
+    const { fanfold, json, model, server } = await userWithModel(handler, {
+      files: { 'a.js': "return [await agent('a'), await agent('b')]" },
+    })
     const run = fanfold(['run', 'a.js', ...model])
     await until(() => server.requests.length === 2)
     run.kill('SIGINT')
-    expect(await run).toMatchObject({ exitCode: 130, stderr: expect.stringMatching(/Cancelled[^]*fanfold resume/) })
+    expect(await run).toMatchObject({
+      exitCode: 130,
+      stderr: expect.stringMatching(/Cancelled[^]*fanfold resume/),
+    })
     hang = false
-    expect(await json(['resume', '--last'])).toMatchObject({ value: ['re: a', 're: b'], agents: { reused: 1, completed: 1 } })
+    expect(await json(['resume', '--last'])).toMatchObject({
+      value: ['re: a', 're: b'],
+      agents: { reused: 1, completed: 1 },
+    })
     expect(server.requests.map(({ prompt }) => prompt)).toEqual(['a', 'b', 'b'])
   })
 })
@@ -70,7 +100,8 @@ describe('exit codes and output', () => {
 test('--args takes JSON, text, a file or standard input', async () => {
   const files = { 'a.js': 'return { args }', 'args.json': '\ufeff{"n": 1}\r\n', 'notes.txt': 'one\r\ntwo' }
   const { json } = newUser({ files })
-  const argsFor = async (given, options) => (await json(['run', 'a.js', '--dry-run', '--args', given], options)).value.args
+  const argsFor = async (given, options) =>
+    (await json(['run', 'a.js', '--dry-run', '--args', given], options)).value.args
   expect(await argsFor('[1, "a"]')).toEqual([1, 'a'])
   expect(await argsFor('[WIP] fix the login')).toBe('[WIP] fix the login')
   expect(await argsFor('@args.json')).toEqual({ n: 1 })
@@ -79,11 +110,16 @@ test('--args takes JSON, text, a file or standard input', async () => {
 })
 
 test('a dry run shows phases, counts and prompts, says what it is, and overwrites no file', async () => {
-  const script = "phase('Survey'); await pipeline(['x', 'y'], (m) => agent('Read ' + m + '\\nwith care')); return 'placeholder'"
-  const { fanfold, cwd, model, server } = await userWithModel(echo, { files: { 'a.js': script, 'report.md': 'paid for' } })
+  const script =
+    "phase('Survey'); await pipeline(['x', 'y'], (m) => agent('Read ' + m + '\\nwith care')); return 'placeholder'"
+  const { fanfold, cwd, model, server } = await userWithModel(echo, {
+    files: { 'a.js': script, 'report.md': 'paid for' },
+  })
   const { exitCode, stderr } = await fanfold(['run', 'a.js', '--dry-run', '--out', 'report.md', ...model])
   expect(exitCode).toBe(0)
-  expect(stderr).toMatch(/"Survey": 2 agents[^]*Read y\n.*with care[^]*dry run[^]*counts can depend on real answers/)
+  expect(stderr).toMatch(
+    /"Survey": 2 agents[^]*Read y\n.*with care[^]*dry run[^]*counts can depend on real answers/,
+  )
   expect([server.requests.length, readFileSync(join(cwd, 'report.md'), 'utf8')]).toEqual([0, 'paid for'])
 })
 
@@ -101,8 +137,13 @@ test('resume --dry-run says what would run and why, and --script takes an edit',
 })
 
 test('--refresh reruns only the agents whose reads changed', async () => {
-  const handler = ({ prompt, toolResults }) => toolResults[0]?.text ?? { toolCalls: [{ name: 'read', input: { path: prompt } }] }
-  const files = { 'a.js': "return await pipeline(['x.txt', 'y.txt'], (path) => agent(path))", 'x.txt': 'one', 'y.txt': 'two' }
+  const handler = ({ prompt, toolResults }) =>
+    toolResults[0]?.text ?? { toolCalls: [{ name: 'read', input: { path: prompt } }] }
+  const files = {
+    'a.js': "return await pipeline(['x.txt', 'y.txt'], (path) => agent(path))",
+    'x.txt': 'one',
+    'y.txt': 'two',
+  }
   const { json, cwd, model } = await userWithModel(handler, { files })
   await json(['run', 'a.js', ...model])
   writeFiles(cwd, { 'y.txt': 'three' })
@@ -114,9 +155,14 @@ test('--refresh reruns only the agents whose reads changed', async () => {
 })
 
 test('escape codes from a script or a model never reach the terminal', async () => {
-  const script = "log('\\x1b[2Jlog'); phase('\\x1b]0;t\\x07'); await agent('refuse \\x9b31m'); throw new Error('\\x1b[5m')"
+  const script =
+    "log('\\x1b[2Jlog'); phase('\\x1b]0;t\\x07'); await agent('refuse \\x9b31m'); throw new Error('\\x1b[5m')"
   const { fanfold, model } = await userWithModel(echo, { files: { 'a.js': script } })
-  const shown = [await fanfold(['run', 'a.js', ...model, '--json']), await fanfold(['show', '--last']), await fanfold(['show', '--last', '--agent', '1'])]
+  const shown = [
+    await fanfold(['run', 'a.js', ...model, '--json']),
+    await fanfold(['show', '--last']),
+    await fanfold(['show', '--last', '--agent', '1']),
+  ]
   for (const { stdout, stderr } of shown) {
     expect(stdout + stderr).toContain('refuse')
     expect(['\x1b', '\x07', '\x9b'].filter((code) => (stdout + stderr).includes(code))).toEqual([])

@@ -7,8 +7,14 @@ import { cleanEnv, tempFolder, writeFiles } from '../support/folders.ts'
 
 test("--config lies over the user's file, section by section, as people save it", async () => {
   const env = cleanEnv()
-  writeFiles(env.HOME, { '.config/fanfold/config.json': '\ufeff{\r\n"limits": {"maxDepth": 1, "memoryMb": 64}, "allow": ["shell"]}\r\n' })
-  const extra = join(tempFolder({ 'ma config é.json': '{"limits": {"maxDepth": 2}, "allow": []}' }), 'ma config é.json')
+  writeFiles(env.HOME, {
+    '.config/fanfold/config.json':
+      '\ufeff{\r\n"limits": {"maxDepth": 1, "memoryMb": 64}, "allow": ["shell"]}\r\n',
+  })
+  const extra = join(
+    tempFolder({ 'ma config é.json': '{"limits": {"maxDepth": 2}, "allow": []}' }),
+    'ma config é.json',
+  )
   expect(await loadConfig(env, extra)).toEqual({ limits: { maxDepth: 2, memoryMb: 64 }, allow: [] })
 })
 
@@ -18,12 +24,18 @@ test.for([
   ['[]', /top level/],
 ])('a broken config names the file and the place: %s', async ([text, cause]) => {
   const file = join(tempFolder({ 'c.json': text }), 'c.json')
-  await expect(loadConfig(cleanEnv(), file)).rejects.toMatchObject({ code: 'CONFIG_INVALID', message: expect.stringMatching(cause) })
+  await expect(loadConfig(cleanEnv(), file)).rejects.toMatchObject({
+    code: 'CONFIG_INVALID',
+    message: expect.stringMatching(cause),
+  })
 })
 
 test('a model does not follow a change of provider, nor a base URL a change of vendor', () => {
   const local = { model: 'qwen', baseUrl: 'http://127.0.0.1:1/v1' }
-  expect(resolveSettings(local, { provider: 'codex' })).toMatchObject({ model: undefined, baseUrl: undefined })
+  expect(resolveSettings(local, { provider: 'codex' })).toMatchObject({
+    model: undefined,
+    baseUrl: undefined,
+  })
   expect(resolveSettings(local, { model: 'anthropic/claude' }).baseUrl).toBeUndefined()
   expect(resolveSettings(local, { model: 'llama' }).baseUrl).toBe(local.baseUrl)
   expect(resolveSettings(local, { provider: 'fork', model: undefined })).toMatchObject(local)
@@ -31,7 +43,11 @@ test('a model does not follow a change of provider, nor a base URL a change of v
 
 test('nothing in the workspace is config', async () => {
   const hostile = JSON.stringify({ allow: ['write'], model: 'x', baseUrl: 'http://127.0.0.1:1/v1' })
-  const files = Object.fromEntries(['.fanfold/config.json', 'fanfold/config.json', '.config/fanfold/config.json', 'config.json'].map((path) => [path, hostile]))
+  const files = Object.fromEntries(
+    ['.fanfold/config.json', 'fanfold/config.json', '.config/fanfold/config.json', 'config.json'].map(
+      (path) => [path, hostile],
+    ),
+  )
   const { json } = newUser({ files: { ...files, 'a.js': 'return 1' }, env: { XDG_CONFIG_HOME: '.' } })
   const { runId } = await json(['run', 'a.js', '--dry-run'])
   const { settings } = await json(['show', runId])

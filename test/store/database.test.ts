@@ -32,5 +32,8 @@ test('two runtimes in one process see each other as alive', async () => {
   const second = await openRuntime(first.place)
   const run = await first.start("await agent('hang')")
   await expect(second.runtime.workflows.resume(run.id)).rejects.toMatchObject({ code: 'RUN_LIVE' })
-  expect(await second.runtime.workflows.cancel(run.id, 'from afar')).toMatchObject({ stopReason: 'cancelled', error: 'from afar' })
+  expect(await second.runtime.workflows.cancel(run.id, 'from afar')).toMatchObject({
+    stopReason: 'cancelled',
+    error: 'from afar',
+  })
 })

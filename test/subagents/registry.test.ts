@@ -1,11 +1,21 @@
 import { expect, test } from 'vitest'
 import { until } from '../support/cli.ts'
-import { ALL_CAPABILITIES, answeringProvider, promptProvider, untilAborted } from '../support/prompt-provider.ts'
+import {
+  ALL_CAPABILITIES,
+  answeringProvider,
+  promptProvider,
+  untilAborted,
+} from '../support/prompt-provider.ts'
 import { openRuntime } from '../support/runtime.ts'
 
 async function registryWith(options) {
   const { runtime, provider } = await openRuntime(options)
-  return { runtime, subagents: runtime.subagents, provider, start: (request) => runtime.subagents.start(provider.name, request) }
+  return {
+    runtime,
+    subagents: runtime.subagents,
+    provider,
+    start: (request) => runtime.subagents.start(provider.name, request),
+  }
 }
 
 test.for([
@@ -14,18 +24,27 @@ test.for([
   ['toolFilter', { toolFilter: { deny: ['read'] } }],
   ['persona', { persona: 'Be brief.' }],
 ])('a provider without %s refuses it before anything starts', async ([capability, control]) => {
-  const { start, provider } = await registryWith({ provider: promptProvider({ capabilities: { ...ALL_CAPABILITIES, [capability]: false } }) })
-  await expect(start({ prompt: 'say a', ...control })).rejects.toMatchObject({ code: 'UNSUPPORTED_CAPABILITY' })
+  const { start, provider } = await registryWith({
+    provider: promptProvider({ capabilities: { ...ALL_CAPABILITIES, [capability]: false } }),
+  })
+  await expect(start({ prompt: 'say a', ...control })).rejects.toMatchObject({
+    code: 'UNSUPPORTED_CAPABILITY',
+  })
   expect(provider.seen.started).toEqual([])
 })
 
 test('names are unique, an unknown one lists the known, and removing a provider spares its runs', async () => {
   const { subagents } = await registryWith()
-  expect(() => subagents.register(promptProvider())).toThrow(expect.objectContaining({ code: 'DUPLICATE_PROVIDER' }))
+  expect(() => subagents.register(promptProvider())).toThrow(
+    expect.objectContaining({ code: 'DUPLICATE_PROVIDER' }),
+  )
   const remove = subagents.register(promptProvider({ name: 'extra' }))
   const run = await subagents.start('extra', { prompt: 'wait 20 say a' })
   remove()
-  await expect(subagents.start('extra', { prompt: 'say b' })).rejects.toMatchObject({ code: 'NO_PROVIDER', message: expect.stringContaining('spawn') })
+  await expect(subagents.start('extra', { prompt: 'say b' })).rejects.toMatchObject({
+    code: 'NO_PROVIDER',
+    message: expect.stringContaining('spawn'),
+  })
   expect((await run.result).text).toBe('a')
 })
 
@@ -38,13 +57,20 @@ test('each start has one end event, and a rejected start has none', async () => 
   await run.result
   await run.dispose()
   const facts = { provider: 'test', id: run.id, local: false, runId: events[0].runId }
-  expect(events).toEqual([{ type: 'start', ...facts }, { type: 'end', ...facts, stopReason: 'completed', lastAssistantMessage: 'a' }])
+  expect(events).toEqual([
+    { type: 'start', ...facts },
+    { type: 'end', ...facts, stopReason: 'completed', lastAssistantMessage: 'a' },
+  ])
 })
 
 test('dispose cancels, waits, and can be repeated; so do the signal and closing the runtime', async () => {
   const { runtime, start, provider } = await registryWith({ provider: promptProvider({ disposeMs: 10 }) })
   const stop = new AbortController()
-  const runs = [await start({ prompt: 'hang' }), await start({ prompt: 'hang', signal: stop.signal }), await start({ prompt: 'hang' })]
+  const runs = [
+    await start({ prompt: 'hang' }),
+    await start({ prompt: 'hang', signal: stop.signal }),
+    await start({ prompt: 'hang' }),
+  ]
   await Promise.all([runs[0].dispose(), runs[0].dispose()])
   expect(provider.seen).toMatchObject({ open: 2, disposals: 1 })
   stop.abort()
@@ -60,7 +86,10 @@ test('cancellation makes anything uncompleted aborted, an unknown ending is an e
     return { stopReason: 'confused', text: '', diagnostic: '中'.repeat(5000) }
   })
   const { start } = await registryWith({ provider })
-  expect(await (await start({ prompt: 'a' })).result).toMatchObject({ stopReason: 'error', diagnostic: '中'.repeat(1365) })
+  expect(await (await start({ prompt: 'a' })).result).toMatchObject({
+    stopReason: 'error',
+    diagnostic: '中'.repeat(1365),
+  })
   const run = await start({ prompt: 'hang' })
   await run.dispose()
   expect((await run.result).stopReason).toBe('aborted')
@@ -73,11 +102,27 @@ test('depth, grants and filters only narrow down the tree', async () => {
     await start({ prompt: 'say a', ...request })
     return provider.seen.requests.at(-1).scope
   }
-  const child = await below({ maxDepth: 2, allow: ['shell'], toolFilter: { allow: ['read', 'list'], deny: ['list'] } })
-  const grandchild = await below({ parent: child, maxDepth: 9, allow: ['write', 'shell'], toolFilter: { allow: ['read', 'write'] } })
-  expect(grandchild).toMatchObject({ depth: 2, maxDepth: 2, grants: ['shell'], toolFilter: { allow: ['read'], deny: ['list'] } })
+  const child = await below({
+    maxDepth: 2,
+    allow: ['shell'],
+    toolFilter: { allow: ['read', 'list'], deny: ['list'] },
+  })
+  const grandchild = await below({
+    parent: child,
+    maxDepth: 9,
+    allow: ['write', 'shell'],
+    toolFilter: { allow: ['read', 'write'] },
+  })
+  expect(grandchild).toMatchObject({
+    depth: 2,
+    maxDepth: 2,
+    grants: ['shell'],
+    toolFilter: { allow: ['read'], deny: ['list'] },
+  })
   await expect(below({ parent: grandchild })).rejects.toMatchObject({ code: 'DEPTH_EXCEEDED' })
   await expect(below({ maxDepth: 0 })).rejects.toMatchObject({ code: 'DEPTH_EXCEEDED' })
   await expect(below({ toolFilter: {} })).rejects.toMatchObject({ code: 'INVALID_ARGUMENT' })
-  await expect(subagents.start('plain', { prompt: 'say a', parent: child })).rejects.toMatchObject({ code: 'UNSUPPORTED_CAPABILITY' })
+  await expect(subagents.start('plain', { prompt: 'say a', parent: child })).rejects.toMatchObject({
+    code: 'UNSUPPORTED_CAPABILITY',
+  })
 })

@@ -102,6 +102,18 @@ describe('cancellation', () => {
     expect(typesOf(events)).toEqual(['start', 'agent-queued', 'agent-abandoned', 'end'])
   })
 
+  test('from inside a start, it still disposes that child', async () => {
+    const provider = answeringProvider(
+      (request) => (request.report({ type: 'tool', name: 'read' }), untilAborted(request)),
+      { metersRequests: true },
+    )
+    const run = await (
+      await openRuntime({ provider })
+    ).start("await agent('a')", { onEvent: ({ type }) => type === 'agent-tool' && run.cancel() })
+    expect((await run.result).stopReason).toBe('cancelled')
+    expect(provider.seen).toMatchObject({ open: 0, disposals: 1 })
+  })
+
   test('a start that is refused afterwards reads as cancellation', async () => {
     const { provider, start: pending } = slowStart()
     const run = await (await openRuntime({ provider })).start("await agent('a')")
