@@ -88,8 +88,10 @@ export class SessionStore {
     return rows.map((row) => JSON.parse(row.entry) as TranscriptEntry)
   }
 
-  isEmpty(id: string): boolean {
-    return !this.#db.get('SELECT 1 FROM transcripts WHERE session_id = ? LIMIT 1', id)
+  /** The number of entries in its transcript. */
+  length(id: string): number {
+    const sql = 'SELECT count(*) AS length FROM transcripts WHERE session_id = ?'
+    return this.#db.get<{ length: number }>(sql, id)?.length ?? 0
   }
 
   entry(id: string): SessionEntry | undefined {

@@ -51,6 +51,8 @@ export class Display {
       this.endText()
       this.#step(`> ${progress.name} ${progress.detail ?? ''}`)
     } else if (progress.type === 'wait') {
+      // After a retry the answer starts again.
+      this.endText()
       const time = progress.until ? ` ${formatDuration(Math.max(0, progress.until - Date.now()))}` : ''
       this.#step(`Waiting${time} (${progress.cause}) ${progress.detail ?? ''}`)
     }

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto'
+import { setMaxListeners } from 'node:events'
 import { openAgent } from '../../agent/agent.ts'
 import type { Tool } from '../../agent/tool.ts'
 import { addUsage, NO_USAGE, type TotalUsage } from '../../budget/usage.ts'
@@ -69,6 +70,8 @@ export async function openSession(
     },
     async turn(input, signal) {
       if (input !== undefined) mailbox.gotInput()
+      // Each of a step's tool calls listens.
+      setMaxListeners(0, signal)
       const result = await agent.turn(input, { signal, onText: (delta) => display.text(delta) })
       display.endText()
       return result
@@ -76,7 +79,7 @@ export async function openSession(
     async close() {
       const fault = await equipment.dispose().catch((error: unknown) => faultOf(error, 'TEARDOWN_FAILED'))
       unsubscribe()
-      if (sessions.isEmpty(id)) sessions.delete(id)
+      if (sessions.length(id) === 0) sessions.delete(id)
       else display.line(`Session ${id}: ${formatUsage(usage)}. Go on with --continue.`)
       sessions.release(id)
       return fault ?? undefined

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto'
+import { setMaxListeners } from 'node:events'
 import type { Agent } from '../../agent/agent.ts'
 import type { Equipment } from '../../agent/tool.ts'
 import { FanfoldError, messageOf } from '../../errors.ts'
@@ -136,18 +137,38 @@ export class Child {
 
   async #takeTurn(hasMessage: boolean): Promise<void> {
     const { agent, settings } = this.#parts
-    const { signal } = (this.#turn = new AbortController())
+    const turn = (this.#turn = new AbortController())
+    // Each of a step's tool calls listens.
+    setMaxListeners(0, turn.signal)
     try {
-      // The message leaves the inbox in the transaction that puts it in the transcript: it is always in just one.
-      const result = await this.#messages.take(Number(hasMessage), ([message]) =>
-        agent.turn(message, { signal }),
-      )
+      const result = await (hasMessage
+        ? this.#answerNext(turn)
+        : agent.turn(undefined, { signal: turn.signal }))
       this.#ending = result
       if (result.text) this.#output = shorten(result.text, settings.maxResultChars)
       // Every further turn would fail alike, and use up its message.
       if (result.fatal) this.#closing = true
     } finally {
       this.#turn = undefined
+    }
+  }
+
+  /** The message leaves the inbox in the transaction that puts it in the transcript, so it is always in just one. */
+  async #answerNext(turn: AbortController): Promise<SubagentResult> {
+    const { id, agent, store } = this.#parts
+    let answer: Promise<SubagentResult> | undefined
+    try {
+      return await this.#messages.take(1, ([message]) => {
+        const before = store.sessions.length(id)
+        answer = agent.turn(message, { signal: turn.signal })
+        if (store.sessions.length(id) > before) return answer
+        throw new FanfoldError('STORE_FAILED', 'The message could not be stored, and stays queued.')
+      })
+    } catch (error) {
+      // If the commit failed, the turn has begun all the same. If the turn failed, its error says more.
+      turn.abort()
+      await answer
+      throw error
     }
   }
 

@@ -1,4 +1,4 @@
-import type { Tool, ToolEffect } from '../../agent/tool.ts'
+import type { Tool, ToolCall, ToolEffect } from '../../agent/tool.ts'
 import { FanfoldError } from '../../errors.ts'
 import type { JobOutcome, JobRegistry } from '../../jobs/registry.ts'
 import type { DelegationSettings } from '../../jobs/settings.ts'
@@ -21,13 +21,13 @@ export interface ToolContext {
   settings: DelegationSettings
 }
 
-type Call = Parameters<Tool['run']>[1]
+interface JsonToolDefinition<Input> extends Omit<ToolDefinition<Input>, 'run'>, Pick<Tool, 'concurrent'> {
+  run(input: Input, call: ToolCall): unknown
+}
 
 /** A tool whose result is JSON, and whose errors carry their code. */
-export function jsonTool<Input>(
-  definition: Omit<ToolDefinition<Input>, 'run'> & { run(input: Input, call: Call): unknown },
-): Tool {
-  return defineTool({
+export function jsonTool<Input>({ concurrent, ...definition }: JsonToolDefinition<Input>): Tool {
+  const tool = defineTool({
     ...definition,
     async run(input, call) {
       try {
@@ -39,6 +39,7 @@ export function jsonTool<Input>(
       }
     },
   })
+  return { ...tool, concurrent }
 }
 
 /** The effect of a tool that sets other agents to work. */

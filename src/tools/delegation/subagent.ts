@@ -39,6 +39,7 @@ export function subagentTool(context: ToolContext, binding: Binding): Tool {
     description: descriptionOf(binding),
     input: background === 'none' ? foregroundInput : input,
     effect: delegatingEffect(context),
+    concurrent: true,
     describe: ({ description }) => description,
     async run({ description, prompt, run_in_background = background === 'continuable' }, call) {
       const label = clip(description, MAX_LABEL)

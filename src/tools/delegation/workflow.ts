@@ -45,6 +45,7 @@ export function workflowTool(context: ToolContext): Tool {
     description: DESCRIPTION,
     input,
     effect: delegatingEffect(context),
+    concurrent: true,
     describe: (given) => given.read_run_id ?? labelOf(given),
     async run(given, { signal }) {
       checkChoice(given)

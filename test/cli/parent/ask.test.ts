@@ -65,7 +65,7 @@ test('a parent writes a workflow, collects and kills jobs, interrupts a child, a
   expect((await ask(['--continue', 'second order'])).exitCode).toBe(0)
   const child = model.of('slow child').at(-1)
   expect(userTexts(child).join('|')).toMatch(/^slow child\W+queued\|go on$/)
-  expect(everything(child)).not.toContain('order')
+  expect(everything(child)).not.toMatch(/(first|second) order/)
   const forked = await model.asked('late fork')
   expect(forked.toolResults).toHaveLength(steps.length)
   expect(everything(forked)).not.toContain('second order')
@@ -131,6 +131,20 @@ test('ask waits for every job, and delivers every notice, beyond the limit on wa
     },
   ])
   expect(model.of('go').map(noticed)).toEqual([0, 0, 1, 2, 3, 5])
+})
+
+test('the delegations of one step run side by side, even with the grant to write', async () => {
+  const tasks = Array.from({ length: 12 }, (_, n) => `task ${n}`)
+  const { model, ask } = await setUp(({ prompt, toolResults }) => {
+    if (prompt !== 'go') return Promise.all(tasks.map(model.asked)).then(() => 'ok')
+    const toolCalls = tasks.map((task) => ({
+      name: 'subagent_fork',
+      input: { description: task, prompt: task },
+    }))
+    return toolResults.length > 0 ? 'Done.' : { toolCalls }
+  })
+  const { stdout, stderr } = await ask(['go', '--allow', 'write'])
+  expect([stdout, stderr]).toEqual(['Done.', expect.not.stringContaining('MaxListeners')])
 })
 
 test('the prompt can come from stdin, the answer is inert, and --session picks a session', async () => {

@@ -1,4 +1,4 @@
-import { describe, expect, test } from 'vitest'
+import { describe, expect, test, vi } from 'vitest'
 import { until } from '../../support/cli.ts'
 import { calls, delegationRig, gate, HANG, manualProvider, userTexts } from '../../support/delegation.ts'
 
@@ -104,6 +104,20 @@ describe('messages', () => {
     await parent()
     await expect(root.send(id, 'x')).rejects.toThrow('UNAUTHORIZED')
     await expect(root.call('interrupt_agent', { agent_id: id })).rejects.toThrow('UNAUTHORIZED')
+  })
+
+  test('one that cannot be moved to the transcript stays queued', async () => {
+    const { model, runtime, parent } = await delegationRig()
+    const root = await parent()
+    vi.spyOn(runtime.store.sessions, 'append').mockImplementation((_id, entries) => {
+      if (entries.length > 0) throw new Error('disk full')
+    })
+    const id = await root.child('one')
+    expect(await root.settled()).toMatchObject([{ outcome: 'error', diagnostic: 'disk full', queued: 1 }])
+    vi.restoreAllMocks()
+    await root.send(id, 'two')
+    await root.settled()
+    expect(model.requests.map(userTexts)).toEqual([['one'], ['one', 'two']])
   })
 
   test('a spent budget uses up no queued message', async () => {
