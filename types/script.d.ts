@@ -213,12 +213,19 @@ declare global {
     remaining(): number
   }
 
+  function queueMicrotask(callback: () => void): void
+  function atob(data: string): string
+  function btoa(data: string): string
+
   interface Console {
     log(...values: unknown[]): void
     info(...values: unknown[]): void
     warn(...values: unknown[]): void
     error(...values: unknown[]): void
     debug(...values: unknown[]): void
+    trace(...values: unknown[]): void
+    dir(...values: unknown[]): void
+    table(...values: unknown[]): void
   }
 
   /** Goes to the run's log. */

@@ -1,4 +1,5 @@
 import { z } from 'zod'
+import { EFFORTS } from '../subagents/scope.ts'
 import { GRANTS } from './settings.ts'
 
 const agentType = z
@@ -7,7 +8,7 @@ const agentType = z
     /** The subagent provider. */
     provider: z.string().min(1),
     model: z.string().min(1),
-    effort: z.enum(['low', 'medium', 'high', 'xhigh', 'max']),
+    effort: z.enum(EFFORTS),
     persona: z.string().min(1),
     /** An allow-list of tool names. */
     tools: z.array(z.string()),

@@ -13,5 +13,3 @@ export const AGENT_OPTIONS: readonly string[] = [
   'timeoutMs',
   'stallMs',
 ]
-
-export const EFFORTS = ['low', 'medium', 'high', 'xhigh', 'max'] as const

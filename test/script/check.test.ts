@@ -3,7 +3,9 @@ import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { packageFile } from '../../src/package.ts'
 import { checkScript } from '../../src/script/check.ts'
+import { GLOBALS } from '../../src/script/globals.ts'
 import { readScript } from '../../src/script/saved.ts'
+import { openRuntime } from '../support/runtime.ts'
 
 const check = async (script, file = 'a.js') =>
   (await checkScript({ script, file })).map(({ message }) => message.split('\n')[0])
@@ -68,6 +70,11 @@ test('types are no globals, and places in TypeScript are true', async () => {
 
 test('a faulty meta does not hide other mistakes', async () => {
   expect(await check("export const meta = { name: 'n' }\nfetch()")).toHaveLength(2)
+})
+
+test('the globals that the check knows are those of the sandbox', async () => {
+  const { value } = await (await openRuntime()).run('return Object.getOwnPropertyNames(globalThis)')
+  expect(new Set(value)).toEqual(GLOBALS)
 })
 
 test('the built-in workflows are clean', async () => {
