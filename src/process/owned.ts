@@ -15,6 +15,8 @@ const CANCEL_DEADLINE_MS = 1000
 const EOF_GRACE_MS = 1000
 const GRACE_MS = 2000
 
+const EXIT_DEADLINE_MS = 5000
+
 const WINDOWS = process.platform === 'win32'
 
 export interface OwnedOptions {
@@ -106,18 +108,18 @@ async function stop(owned: OwnedProcess, keeper: Keeper, how: StopOptions): Prom
   owned.stdin.end()
   await waitAtMost(eofGraceMs, owned.exited)
   await keeper.end(graceMs)
-  await owned.exited
+  if (!(await waitAtMost(EXIT_DEADLINE_MS, owned.exited))) throw new Error(`process ${owned.pid} has not exited`)
   // A process that was handed these pipes, and is not ours, must not keep Fanfold alive.
   setTimeout(() => [owned.stdout, owned.stderr].forEach((pipe) => (pipe as Socket).unref()), 1000).unref()
 }
 
-/** Resolves when `work` settles, either way, or when the time is up. */
-export function waitAtMost(ms: number, work: Promise<unknown>): Promise<void> {
+/** True once `work` settles, either way, and false if the time is up first. */
+export function waitAtMost(ms: number, work: Promise<unknown>): Promise<boolean> {
   return new Promise((resolve) => {
-    const timer = setTimeout(resolve, ms)
+    const timer = setTimeout(resolve, ms, false)
     const done = () => {
       clearTimeout(timer)
-      resolve()
+      resolve(true)
     }
     work.then(done, done)
   })

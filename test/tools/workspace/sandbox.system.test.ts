@@ -164,6 +164,11 @@ describe('secrets', () => {
     expect(readFileSync(join(cwd, '.env'), 'utf8')).toBe('DUMMY')
   })
 
+  test('a workspace inside node_modules hides its secrets too', async () => {
+    const cwd = join(tempRepo({ 'node_modules/a/.env': 'DUMMY' }), 'node_modules/a')
+    expect(await shellIn(cwd, READ)('cat .env')).toEqual({ text: '[No output.]' })
+  })
+
   test('a link on PATH, from the repository, opens nothing', async () => {
     const [cwd, other] = [tempFolder(), tempFolder({ notes: 'DUMMY' })]
     symlinkSync(other, join(cwd, 'bin'))

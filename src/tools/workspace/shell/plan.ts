@@ -29,7 +29,7 @@ export async function planRules(site: Site, scratch: string): Promise<Rule[]> {
   const repository = found && (found === root || !contains(found, home)) ? found : undefined
   const top = repository ?? root
 
-  const { secretFiles, secretFolders, protectedPaths } = await survey(top, home, ownFolders)
+  const { secretFiles, secretFolders, protectedPaths } = await survey(top, root, home, ownFolders)
   const host = hostRules(env, [top, repositoryRoot(site.origin) ?? site.origin])
   const shown = host.filter(({ access }) => access === 'read').map(({ path }) => path)
   const guards: Rule[] = [

@@ -14,7 +14,7 @@ export interface Survey {
 const PACKAGE_FOLDERS = ['node_modules', 'site-packages']
 
 /** `home` is the user's home folder, whose dot files are all secrets. `skipped` folders are not entered. */
-export async function survey(root: string, home: string, skipped: readonly string[]): Promise<Survey> {
+export async function survey(top: string, workspace: string, home: string, skipped: readonly string[]): Promise<Survey> {
   const found: Survey = { secretFiles: [], secretFolders: [], protectedPaths: [] }
 
   async function visit(folder: string): Promise<void> {
@@ -32,7 +32,7 @@ export async function survey(root: string, home: string, skipped: readonly strin
       if (name === '.git') found.protectedPaths.push(path)
       else if (entry.isDirectory()) {
         if (isSecret(`${name}/`) || (folder === home && name.startsWith('.'))) found.secretFolders.push(path)
-        else if (!PACKAGE_FOLDERS.includes(name)) below.push(path)
+        else if (!PACKAGE_FOLDERS.includes(name) || contains(path, workspace)) below.push(path)
         if (isProtected(name) && !found.secretFolders.includes(path)) found.protectedPaths.push(path)
       } else if (!entry.isFile() || isSecret(name) || (folder === home && name.startsWith('.'))) {
         // Sockets and pipes lead to processes outside the sandbox, even on a read-only mount.
@@ -42,7 +42,7 @@ export async function survey(root: string, home: string, skipped: readonly strin
     await Promise.all(below.map(visit))
   }
 
-  await visit(root)
+  await visit(top)
   return found
 }
 
