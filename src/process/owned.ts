@@ -108,7 +108,8 @@ async function stop(owned: OwnedProcess, keeper: Keeper, how: StopOptions): Prom
   owned.stdin.end()
   await waitAtMost(eofGraceMs, owned.exited)
   await keeper.end(graceMs)
-  if (!(await waitAtMost(EXIT_DEADLINE_MS, owned.exited))) throw new Error(`process ${owned.pid} has not exited`)
+  if (!(await waitAtMost(EXIT_DEADLINE_MS, owned.exited)))
+    throw new Error(`process ${owned.pid} has not exited`)
   // A process that was handed these pipes, and is not ours, must not keep Fanfold alive.
   setTimeout(() => [owned.stdout, owned.stderr].forEach((pipe) => (pipe as Socket).unref()), 1000).unref()
 }

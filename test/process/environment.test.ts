@@ -20,11 +20,25 @@ test.each([
 })
 
 test('a login in a URL is withheld under any name', () => {
-  expect(withoutCredentials({ DATABASE_URL: 'postgres://me:dummy@localhost/db', REMOTE: 'https://dummy@localhost' })).toEqual({})
+  expect(
+    withoutCredentials({
+      DATABASE_URL: 'postgres://me:dummy@localhost/db',
+      REMOTE: 'https://dummy@localhost',
+    }),
+  ).toEqual({})
 })
 
 test('what toolchains need is passed on', () => {
-  const names = ['PATH', 'HOME', 'PWD', 'LANG', 'JAVA_HOME', 'GIT_AUTHOR_NAME', 'TOKENIZERS_PARALLELISM', 'MAX_THINKING_TOKENS']
+  const names = [
+    'PATH',
+    'HOME',
+    'PWD',
+    'LANG',
+    'JAVA_HOME',
+    'GIT_AUTHOR_NAME',
+    'TOKENIZERS_PARALLELISM',
+    'MAX_THINKING_TOKENS',
+  ]
   const env = {
     ...Object.fromEntries(names.map((name) => [name, 'x'])),
     HTTPS_PROXY: 'http://localhost:3128',

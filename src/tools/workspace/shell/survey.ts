@@ -14,7 +14,12 @@ export interface Survey {
 const PACKAGE_FOLDERS = ['node_modules', 'site-packages']
 
 /** `home` is the user's home folder, whose dot files are all secrets. `skipped` folders are not entered. */
-export async function survey(top: string, workspace: string, home: string, skipped: readonly string[]): Promise<Survey> {
+export async function survey(
+  top: string,
+  workspace: string,
+  home: string,
+  skipped: readonly string[],
+): Promise<Survey> {
   const found: Survey = { secretFiles: [], secretFolders: [], protectedPaths: [] }
 
   async function visit(folder: string): Promise<void> {
