@@ -36,6 +36,8 @@ export interface RunDetail extends RunSummary {
   phases: string[]
   /** `earlier` is what the runs before this resume took out of the same budget. */
   budget: { tokens?: number; usd?: number; earlier: Amount }
+  /** Present if a resume would finish something. */
+  resumeCommand?: string
   script: string
   file?: string
   args?: Json

@@ -1,5 +1,5 @@
 import { DEFAULT_CEILING_USD } from '../budget/ledger.ts'
-import { tokensOf } from '../budget/usage.ts'
+import { nextStep } from '../cli/report/summary.ts'
 import { FanfoldError } from '../errors.ts'
 import type { RunEvent } from '../events/events.ts'
 import { applyEvent, emptyView, type RunView } from '../events/view.ts'
@@ -36,18 +36,14 @@ export class RunReader {
     const run = runs.get(id)
     const { script, file, args, givenArgs } = runs.input(run.id)
     const { tokens, usd = DEFAULT_CEILING_USD } = run.settings.budget
-    const earlier = { tokens: 0, usd: 0 }
-    for (const before of this.#kin(run).before) {
-      const { usage } = this.#summary(before)
-      earlier.tokens += tokensOf(usage)
-      earlier.usd += usage.costUsd ?? 0
-    }
+    const earlier = run.spentBefore ?? { tokens: 0, usd: 0 }
     return {
       ...this.#summary(run),
       provider: run.settings.provider,
       model: run.model,
       phases: run.phases ?? [],
       budget: { tokens, usd: usd === 'none' ? undefined : usd, earlier },
+      resumeCommand: /fanfold resume.*/.exec(nextStep(run, this.#replay(run.id).view).join())?.[0],
       script,
       file,
       args: givenArgs ?? args,
@@ -66,7 +62,7 @@ export class RunReader {
       cursor = page.cursor
       more = page.events.length > 0
     }
-    return { events, cursor, more, status: run.status, resumedAs: this.#kin(run).after.at(-1)?.id }
+    return { events, cursor, more, status: run.status, resumedAs: this.#resumedAs(run) }
   }
 
   agent(id: string, seq: number): AgentDetail {
@@ -104,11 +100,9 @@ export class RunReader {
     return { ...facts, endedAt, failures: failures.length, usage, counts }
   }
 
-  /** The real runs of the same work. */
-  #kin(run: StoredRun): { before: StoredRun[]; after: StoredRun[] } {
-    const kin = this.#store.runs.lineage(run.id).filter((other) => other.id === run.id || !other.dryRun)
-    const index = kin.findIndex((other) => other.id === run.id)
-    return { before: kin.slice(0, index), after: run.dryRun ? [] : kin.slice(index + 1) }
+  #resumedAs(run: StoredRun): string | undefined {
+    const latest = this.#store.runs.lineage(run.id).findLast((other) => !other.dryRun)
+    return run.dryRun || latest?.id === run.id ? undefined : latest?.id
   }
 
   /** The run's state now. Only the events since the last look are read. */

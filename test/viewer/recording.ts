@@ -26,7 +26,7 @@ export function startRecording(store, { settings = {}, input = {}, ...record } =
       },
       ...record,
     },
-    { script: 'return 1', meta: {}, seed: '0', clock: startedAt, ...input },
+    { script: 'return 1', meta: {}, origin: { seed: '0', clock: startedAt, budgetTokens: null }, ...input },
   )
   const events = []
   let calls = 0

@@ -152,6 +152,7 @@ describe('data', () => {
     first.end()
     const second = viewer.record({
       resumedFrom: first.id,
+      spentBefore: { tokens: 1100, usd: 0.25 },
       settings: { budget: { tokens: 5000, usd: 'none' } },
     })
     second.end()
@@ -162,6 +163,14 @@ describe('data', () => {
       earlier: { tokens: 1100, usd: 0.25 },
     })
     expect((await data(viewer, `/${first.id}/events`)).resumedAs).toBe(second.id)
+  })
+
+  test('the resume command has the flags without which the run would end the same way', async () => {
+    const viewer = await serveViewer()
+    const run = viewer.record({ id: 'spent', settings: { budget: { tokens: 1000 } } })
+    run.agent('a')
+    run.end(null, { stopReason: 'error', errorCode: 'BUDGET_EXHAUSTED' })
+    expect((await data(viewer, '/spent')).resumeCommand).toBe('fanfold resume spent --budget-tokens 2200')
   })
 
   test.each([

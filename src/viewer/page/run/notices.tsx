@@ -31,7 +31,7 @@ export function Notices({ run }: { run: Run }) {
                 Resumed as <RunLink id={resumedAs} />
               </span>
             ) : (
-              !detail.dryRun && !snapshot && <CommandLine command={`fanfold resume ${detail.id}`} />
+              detail.resumeCommand && !snapshot && <CommandLine command={detail.resumeCommand} />
             )
           }
         >
