@@ -368,7 +368,7 @@ function moduleBlocks(entry, module) {
 function diagram() {
   const ids = new Map(mapped.map(({ name }, index) => [name, `m${index}`]))
   // Mermaid has its own entities. Everything but letters, digits and a few harmless marks becomes one.
-  const label = (name) => name.replace(/[^\p{L}\p{N} ./@()…,-]/gu, (mark) => `#${mark.codePointAt(0)};`)
+  const label = (name) => name.replace(/[^\p{L}\p{N} ./@(){}…,-]/gu, (mark) => `#${mark.codePointAt(0)};`)
   const failed = mapped.filter(({ status }) => status === 'failed').map(({ name }) => ids.get(name))
   // Each module's first dependencies come before any module's later ones.
   const rank = new Map()

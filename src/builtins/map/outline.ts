@@ -1,4 +1,3 @@
-import { clip } from '../../text.ts'
 import { folderOf, nameOf } from '../given.ts'
 import { isManifest } from '../kinds.ts'
 import type { Module } from './partition.ts'
@@ -10,14 +9,14 @@ const LANDMARK = /^(readme|index|main|lib|mod|app|cli|__init__|__main__)\./i
  * What an agent is told of its module's files. It holds no counts or sizes: it is part of the prompt, and
  * `--refresh` runs an agent again when its prompt changes.
  */
-export function outlineOf({ files }: Module, isSource: (path: string) => boolean): string {
+export function outlineOf({ files, folders: tops }: Module, isSource: (path: string) => boolean): string {
   const isLandmark = (file: string): boolean => isManifest(file) || LANDMARK.test(nameOf(file))
   const wanted = files.filter((file) => isSource(file) || isLandmark(file))
   const shown = wanted.length > 0 ? wanted : files
   const full = shown.toSorted().join('\n')
   if (full.length <= MAX_OUTLINE) return full
 
-  const folders = new Set(shown.map((file) => `${folderOf(file) || '.'}/`))
+  const folders = new Set([...tops, ...shown.map(folderOf)].map((folder) => `${folder || '.'}/`))
   const entries = folders.size === 1 ? shown : [...folders, ...shown.filter(isLandmark)]
   const depth = (path: string): number => path.split('/').length
   const kept: string[] = []
@@ -26,5 +25,5 @@ export function outlineOf({ files }: Module, isSource: (path: string) => boolean
     if ((room -= entry.length + 1) < 0) break
     kept.push(entry)
   }
-  return `${clip(kept.sort().join('\n'), MAX_OUTLINE)}\n(There are more: list these folders to see them.)`
+  return `${kept.sort().join('\n')}\n(There are more: list these folders to see them.)`
 }
