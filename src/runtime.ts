@@ -63,8 +63,8 @@ export async function wireRuntime(options: RuntimeOptions = {}): Promise<WiredRu
   const store = new Store(options.home === undefined ? stateFolder(env) : resolve(options.home))
   const base = { store, config, env }
 
-  const repeatRead: RepeatRead = async (read, { cwd }) =>
-    (await import('./tools/workspace/tools.ts')).repeatRead(read, cwd, { env, home: store.home })
+  const repeatRead: RepeatRead = async (read, { cwd, settings: { hidden } }) =>
+    (await import('./tools/workspace/tools.ts')).repeatRead(read, cwd, { env, home: store.home, hidden })
   const sandbox = createSandbox()
   const jobs = new JobRegistry(config)
   const subagents = new SubagentRegistry(() => rootScope(randomUUID(), settings, env))

@@ -4,7 +4,6 @@ import type { Outcome, RunEvent } from '../events/events.ts'
 import { Listeners } from '../listeners.ts'
 import type { Meta } from '../script/meta.ts'
 import type { EngineServices } from './context.ts'
-import { clearLeftovers } from './leftovers.ts'
 import { planResume, planStart, type Plan, type SettingLayers } from './plan.ts'
 import { Run } from './run.ts'
 import type { ResumeOptions, StartOptions, WorkflowRun, Workflows } from './service.ts'
@@ -36,7 +35,7 @@ export class WorkflowEngine implements Workflows {
   }
 
   async cancel(given: string, reason = 'The run was cancelled.'): Promise<Outcome | undefined> {
-    const { runs, home } = this.#services.store
+    const { runs } = this.#services.store
     const { id } = runs.get(given)
     const own = this.#live.get(id)
     own?.cancel(reason)
@@ -54,8 +53,6 @@ export class WorkflowEngine implements Workflows {
         `Run ${id} was told to stop, but its process has not answered. It may be suspended; the run stops when it wakes.`,
       )
     }
-    const run = runs.get(id)
-    if (run.status === 'interrupted') await clearLeftovers(home, [run])
     return runs.outcome(id)
   }
 

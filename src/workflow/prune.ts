@@ -1,5 +1,5 @@
 import type { Store } from '../store/store.ts'
-import { clearLeftovers, type RescuedWork } from './leftovers.ts'
+import { clearLeftovers } from './leftovers.ts'
 
 export interface PruneOptions {
   /** Only what was last active before this epoch time. */
@@ -17,7 +17,7 @@ export interface PruneOptions {
 export async function prune(
   store: Store,
   options: PruneOptions,
-): Promise<{ runs: string[]; sessions: string[]; rescued: RescuedWork[] }> {
+): Promise<{ runs: string[]; sessions: string[]; notes: string[] }> {
   const { before, keep, workspace, dryRun } = options
   const { runs, db } = store
   const ages = runs.ages().filter((run) => run.workspace === (workspace ?? run.workspace))
@@ -28,7 +28,7 @@ export async function prune(
   const lineages = [...new Set(ages.map((run) => run.lineage))].filter((lineage) => !kept.has(lineage))
 
   const interrupted = lineages.flatMap((id) => runs.lineage(id)).filter((run) => run.status === 'interrupted')
-  const rescued = dryRun ? [] : await clearLeftovers(store.home, interrupted)
+  const notes = dryRun ? [] : await clearLeftovers(store.home, interrupted)
   const deleted = lineages.flatMap((id) =>
     db.transaction(() => {
       // Looked at again under the lock: a resume may have begun since.
@@ -42,5 +42,5 @@ export async function prune(
   const sessionsBefore = keep === 0 ? before : Math.min(before, ages[keep - 1]?.activeAt ?? 0)
   const sessions = store.sessions.prune(store.presence, { before: sessionsBefore, workspace, dryRun })
   if (!dryRun && deleted.length + sessions.length > 0) db.shrink()
-  return { runs: deleted, sessions, rescued }
+  return { runs: deleted, sessions, notes }
 }

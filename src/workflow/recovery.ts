@@ -1,6 +1,6 @@
 import type { RunContext } from './context.ts'
 import { markStale, type Journal } from './journal.ts'
-import { clearLeftovers, describeRescue } from './leftovers.ts'
+import { clearLeftovers } from './leftovers.ts'
 import { findStaleCalls } from './refresh.ts'
 
 /** What a resume does before its script starts: it clears up after the earlier runs, and finds out what has changed since. */
@@ -13,8 +13,7 @@ export async function recover(
   const { services, record, recorder, scope } = run
   const { store, subagents, repeatRead } = services
   if (!record.dryRun) {
-    for (const work of await clearLeftovers(store.home, store.runs.lineage(record.id)))
-      recorder.warn(describeRescue(work))
+    for (const note of await clearLeftovers(store.home, store.runs.lineage(record.id))) recorder.warn(note)
   }
 
   const remote = new Map(

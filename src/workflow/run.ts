@@ -152,10 +152,10 @@ export class Run implements WorkflowRun {
   }
 
   async #finishValue(value: Json): Promise<Json> {
-    const { builtin } = this.#context.record
+    const { builtin, dryRun } = this.#context.record
     if (!builtin) return value
     const { finishBuiltin } = await import('../builtins/prepare.ts')
-    return finishBuiltin(builtin, value, this.view.failures)
+    return finishBuiltin(builtin, value, this.view.failures, dryRun)
   }
 
   /** The first ending stands. The script stops at once; the outcome waits for the children. */

@@ -1,4 +1,5 @@
 import type { Command } from 'commander'
+import { clearLeftovers } from '../../workflow/leftovers.ts'
 import { chooseRun, LAST_FLAG } from '../choose-run.ts'
 import { EXIT } from '../exit.ts'
 import { withPlaceFlags, type SharedFlags } from '../flags.ts'
@@ -18,6 +19,9 @@ export function define(command: Command): void {
         process.exitCode = EXIT.error
         const outcome = await runtime.workflows.cancel(run.id, flags.reason)
         const status = outcome?.stopReason ?? 'interrupted'
+        if (!outcome)
+          for (const text of await clearLeftovers(runtime.store.home, [{ ...run, status: 'interrupted' }]))
+            note(text)
         if (flags.json) printJson(outcome ?? { runId: run.id, status })
         else if (run.status === 'running' && status === 'cancelled')
           print(`Run ${run.id} has stopped. To go on: fanfold resume ${run.id}`)

@@ -1,6 +1,5 @@
 import { Option, type Command } from 'commander'
 import { plural } from '../../text.ts'
-import { describeRescue } from '../../workflow/leftovers.ts'
 import { prune } from '../../workflow/prune.ts'
 import { duration, whole, withPlaceFlags, type SharedFlags } from '../flags.ts'
 import { note, print, printJson } from '../output.ts'
@@ -34,8 +33,8 @@ export function define(command: Command): void {
         workspace: flags.cwd && settings.cwd,
         dryRun,
       }
-      const { runs, sessions, rescued } = await prune(store, options)
-      for (const work of rescued) note(describeRescue(work))
+      const { runs, sessions, notes } = await prune(store, options)
+      for (const text of notes) note(text)
       if (flags.json) printJson({ runs, sessions, dryRun })
       else
         print(

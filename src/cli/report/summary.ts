@@ -1,11 +1,10 @@
-import { DEFAULT_CEILING_USD } from '../../budget/ledger.ts'
-import { tokensOf } from '../../budget/usage.ts'
 import type { Outcome } from '../../events/events.ts'
 import { formatDuration, formatUsage } from '../../events/format.ts'
 import type { AgentView, RunView } from '../../events/view.ts'
 import type { RunRecord, StoredCall, StoredRun } from '../../store/records.ts'
 import type { RunStore } from '../../store/runs.ts'
 import { formatCount, plural } from '../../text.ts'
+import { resumeCommand } from '../../workflow/resume-command.ts'
 import { inertLine } from '../output.ts'
 import { excerpt, indented, shellWord } from './layout.ts'
 
@@ -80,48 +79,9 @@ export function summary(
 }
 
 export function nextStep(run: StoredRun, view: RunView, out?: string): string[] {
-  if (run.dryRun || run.status === 'running' || (run.status === 'completed' && view.failures.length === 0))
-    return []
+  const command = resumeCommand(run, view)
+  if (!command) return []
   const lead =
     run.status === 'completed' ? 'Retry what failed' : 'Go on without paying again for finished agents'
-  const words = [
-    'fanfold resume',
-    run.id,
-    ...remedyFlags(run, view),
-    ...(out ? ['--out', shellWord(out)] : []),
-  ]
-  return [`${lead}: ${words.join(' ')}`]
-}
-
-/** The flags without which a resume would end the same way. */
-function remedyFlags(
-  { settings: { budget, limits }, spentBefore }: RunRecord,
-  { end, usage }: RunView,
-): string[] {
-  switch (end?.errorCode) {
-    case 'BUDGET_EXHAUSTED': {
-      const tokens = tokensOf(usage) + (spentBefore?.tokens ?? 0)
-      if (tokens >= (budget.tokens ?? Infinity)) return ['--budget-tokens', String(2 * tokens)]
-      const usd = Math.max(
-        (usage.costUsd ?? 0) + (spentBefore?.usd ?? 0),
-        typeof budget.usd === 'number' ? budget.usd : DEFAULT_CEILING_USD,
-      )
-      return ['--budget-usd', String(Number((2 * usd).toPrecision(2)))]
-    }
-    case 'AGENT_CAP':
-      return ['--max-agents', String(2 * limits.maxTotalAgents)]
-    case 'ITEM_CAP':
-      return ['--max-items', String(2 * limits.maxItemsPerCall)]
-    case 'SIDE_EFFECTS':
-      return ['--side-effects', 'REPEAT_OR_SKIP']
-    case 'SCRIPT_ERROR':
-    case 'SCRIPT_STUCK':
-    case 'RESULT_UNSERIALIZABLE':
-    case 'UNSUPPORTED_OPTION':
-    case 'UNSUPPORTED_SCHEMA':
-    case 'INVALID_ARGUMENT':
-      return ['--script', 'MENDED_FILE']
-    default:
-      return []
-  }
+  return [`${lead}: ${command}${out ? ` --out ${shellWord(out)}` : ''}`]
 }

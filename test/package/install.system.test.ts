@@ -1,0 +1,89 @@
+import { existsSync, writeFileSync } from 'node:fs'
+import { dirname, join } from 'node:path'
+import { fileURLToPath, pathToFileURL } from 'node:url'
+import { execa } from 'execa'
+import { expect, test } from 'vitest'
+import { cleanEnv, git, tempFolder } from '../support/folders.ts'
+import { userWithModel } from '../support/model-user.ts'
+
+const ROOT = fileURLToPath(new URL('../..', import.meta.url))
+const NODE_24 = join(ROOT, 'test/peers/node24/node_modules/node/bin/node')
+
+const TYPED_USE = `
+import { createRuntime, type Outcome, type SubagentProvider } from 'fanfold'
+const providers: SubagentProvider[] = []
+const runtime = await createRuntime({ providers, limits: { maxTotalAgents: 5 } })
+const outcome: Outcome = await (await runtime.workflows.start({ script: 'return 1' })).result
+// @ts-expect-error There is no such field, so this fails unless the types really load.
+outcome.values
+`
+
+async function install(from) {
+  const project = tempFolder({ 'package.json': '{ "type": "module" }' })
+  await execa('npm', ['install', '--prefer-offline', from], { cwd: project })
+  return project
+}
+
+async function expectMapToRun(project, node) {
+  const { cwd, model, server } = await userWithModel(
+    ({ toolResults }) =>
+      toolResults.length === 0
+        ? { toolCalls: [{ name: 'search', input: { pattern: 'answer' } }] }
+        : { text: 'No.', finish: 'refusal' },
+    { files: { 'src/main.py': 'answer = 42\n' } },
+  )
+  const env = cleanEnv({ PATH: `${dirname(node)}:${process.env.PATH}` })
+  const fanfold = (args) =>
+    execa(join(project, 'node_modules/.bin/fanfold'), args, { cwd, env, extendEnv: false, reject: false })
+  expect(await fanfold(['map', '--dry-run'])).toMatchObject({
+    exitCode: 0,
+    stdout: expect.stringContaining('mermaid'),
+  })
+  await fanfold(['map', ...model])
+  expect(server.requests.flatMap(({ toolResults }) => toolResults)[0].text).toContain('answer = 42')
+  const { versions } = JSON.parse((await fanfold(['show', '--last', '--json'])).stdout)
+  expect(`v${versions.node}`).toBe((await execa(node, ['--version'])).stdout)
+}
+
+test('the packed package maps a repository on this Node and on Node 24, has types, and brings no optional peer', async () => {
+  // Other tests are using dist/, so the package is packed from a copy.
+  const copy = tempFolder()
+  await execa(
+    'cp',
+    ['-R', 'package.json', 'README.md', 'LICENSE', 'dist', 'docs', 'examples', 'types', 'workflows', copy],
+    { cwd: ROOT },
+  )
+  await execa('npm', ['pkg', 'delete', 'scripts'], { cwd: copy })
+  const [{ filename }] = JSON.parse((await execa('npm', ['pack', '--json'], { cwd: copy })).stdout)
+  const project = await install(join(copy, filename))
+  for (const node of [process.execPath, NODE_24]) await expectMapToRun(project, node)
+
+  writeFileSync(join(project, 'use.ts'), TYPED_USE)
+  const flags = [
+    '--noEmit',
+    '--strict',
+    '--module',
+    'nodenext',
+    '--target',
+    'es2023',
+    '--types',
+    'node',
+    '--typeRoots',
+    join(ROOT, 'node_modules/@types'),
+  ]
+  expect(
+    await execa(join(ROOT, 'node_modules/.bin/tsc'), [...flags, 'use.ts'], { cwd: project, reject: false }),
+  ).toMatchObject({ exitCode: 0, stdout: '' })
+  const unwanted = ['@temporalio', '@anthropic-ai/claude-agent-sdk', '@photostructure/sqlite/build']
+  expect(unwanted.filter((name) => existsSync(join(project, 'node_modules', name)))).toEqual([])
+}, 400_000)
+
+test('installed from a git URL, it builds itself and runs on both', async () => {
+  const repository = tempFolder()
+  git(ROOT, 'checkout-index', '--all', `--prefix=${repository}/`)
+  git(repository, 'init')
+  git(repository, 'add', '.')
+  git(repository, 'commit', '--message=Checkout')
+  const project = await install(`git+${pathToFileURL(repository)}`)
+  for (const node of [process.execPath, NODE_24]) await expectMapToRun(project, node)
+}, 400_000)
