@@ -21,7 +21,7 @@ import { withRuntime } from '../with-runtime.ts'
 
 export function define(command: Command): void {
   withParentFlags(command.option('--json', 'print the outcome object, with the last answer'))
-    .argument('[prompt...]', 'the task; stdin is read in place of a "-", or if there is no prompt')
+    .argument('[prompt...]', 'the task; stdin is read after a final "-", or if there is no prompt')
     .action(async (words: string[], flags: ParentFlags) => {
       const prompt = await readPrompt(words)
       await withRuntime(flags, (runtime) => ask(runtime, flags, prompt))
@@ -71,8 +71,8 @@ async function untilIdle(
 }
 
 async function readPrompt(words: string[]): Promise<string> {
-  const readsStdin = words.includes('-') || (words.length === 0 && !process.stdin.isTTY)
-  const given = words.filter((word) => word !== '-').join(' ')
+  const readsStdin = words.at(-1) === '-' || (words.length === 0 && !process.stdin.isTTY)
+  const given = words.slice(0, readsStdin ? -1 : undefined).join(' ')
   const prompt = [given, readsStdin ? await readStdin() : ''].join('\n\n').trim()
   if (prompt) return prompt
   throw new FanfoldError(

@@ -2,6 +2,7 @@ import { faultOf } from '../../errors.ts'
 import type { JsonObject } from '../../json.ts'
 import type { WiredRuntime } from '../../runtime.ts'
 import { EXIT, onStopSignal } from '../exit.ts'
+import { inertLine } from '../output.ts'
 import { Display } from './display.ts'
 import {
   abortAfter,
@@ -30,6 +31,17 @@ const TOOL_COMMANDS = new Map<string, (id: string) => [tool: string, input: Json
   ['/kill', (id) => ['job_kill', { job_id: id, reason: 'The user killed it.' }]],
   ['/interrupt', (id) => ['interrupt_agent', { agent_id: id }]],
 ])
+
+type Row = { id: string; label?: string; status?: string; reason?: string; depth?: number }
+
+function describeReply(reply: Row[] | { job?: Row }): string {
+  if (!Array.isArray(reply))
+    return reply.job ? describeReply([reply.job]) : 'Its turn, if it had one, is stopping.'
+  const lines = reply.map(({ id, label = '', status, reason, depth = 1 }) =>
+    inertLine(`${'  '.repeat(depth - 1)}${id}  ${status ?? reason}  ${label}`),
+  )
+  return lines.join('\n') || 'None.'
+}
 
 export async function chat(runtime: WiredRuntime, flags: ParentFlags): Promise<void> {
   const display = new Display({ streams: true })
@@ -95,8 +107,8 @@ class Chat {
     const [name, input] = TOOL_COMMANDS.get(word)?.(id) ?? []
     const tool = this.#session.tools.find((candidate) => candidate.name === name)
     if (!tool || !input) return this.#takeTurn(line)
-    const { text } = await tool.run(input, { signal: new AbortController().signal, report() {} })
-    this.#display.line(text.replaceAll('},{"', '},\n {"'))
+    const { text, isError } = await tool.run(input, { signal: new AbortController().signal, report() {} })
+    this.#display.line(isError ? text : describeReply(JSON.parse(text)))
   }
 
   async #takeTurn(line?: string): Promise<void> {

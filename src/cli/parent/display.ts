@@ -58,6 +58,10 @@ export class Display {
     }
   }
 
+  toolError(name: string, text: string): void {
+    this.#step(`! ${name}: ${text.split('\n', 1)[0]}`)
+  }
+
   notice(notice: Notice): void {
     this.endText()
     if (notice.type === 'job-finished') return this.#step(`< ${notice.id} ${notice.status}: ${notice.label}`)

@@ -5,9 +5,11 @@ import type { Tool } from '../../agent/tool.ts'
 import { addUsage, NO_USAGE, type TotalUsage } from '../../budget/usage.ts'
 import { FanfoldError, faultOf, type Fault } from '../../errors.ts'
 import { formatUsage } from '../../events/format.ts'
+import { SIZE_LIMITS } from '../../limits.ts'
 import type { WiredRuntime } from '../../runtime.ts'
 import { noticeText, type Mailbox } from '../../subagents/continuable/mailbox.ts'
 import type { SubagentResult } from '../../subagents/provider.ts'
+import { refuseLarger } from '../../user-file.ts'
 import type { Display } from './display.ts'
 import type { ParentFlags } from './flags.ts'
 
@@ -53,7 +55,7 @@ export async function openSession(
     {
       scope,
       session: { kind: 'root' },
-      equipment: { ...equipment, takeNotices },
+      equipment: { ...equipment, tools: tools.map((tool) => showingErrors(tool, display)), takeNotices },
       report: (progress) => display.progress(progress),
     },
     runtime,
@@ -69,6 +71,7 @@ export async function openSession(
       return usage
     },
     async turn(input, signal) {
+      refuseLarger(input?.length ?? 0, SIZE_LIMITS.prompt, 'The prompt')
       if (input !== undefined) mailbox.gotInput()
       // Each of a step's tool calls listens.
       setMaxListeners(0, signal)
@@ -83,6 +86,18 @@ export async function openSession(
       else display.line(`Session ${id}: ${formatUsage(usage)}. Go on with --continue.`)
       sessions.release(id)
       return fault ?? undefined
+    },
+  }
+}
+
+/** The user hears of a failed call even if the model passes over it. */
+function showingErrors(tool: Tool, display: Display): Tool {
+  return {
+    ...tool,
+    async run(input, call) {
+      const result = await tool.run(input, call)
+      if (result.isError) display.toolError(tool.name, result.text)
+      return result
     },
   }
 }

@@ -2,9 +2,11 @@ import { z } from 'zod'
 import type { Tool, ToolCall } from '../../agent/tool.ts'
 import { faultOf, messageOf } from '../../errors.ts'
 import type { JobOutcome } from '../../jobs/registry.ts'
+import { SIZE_LIMITS } from '../../limits.ts'
 import type { Parent } from '../../subagents/continuable/parent.ts'
 import type { Progress, SubagentResult, SubagentRun } from '../../subagents/provider.ts'
 import { clip } from '../../text.ts'
+import { refuseLarger } from '../../user-file.ts'
 import type { Binding } from './bindings.ts'
 import { delegatingEffect, jsonTool, pageOf, startJob, type ToolContext } from './context.ts'
 
@@ -42,6 +44,7 @@ export function subagentTool(context: ToolContext, binding: Binding): Tool {
     concurrent: true,
     describe: ({ description }) => description,
     async run({ description, prompt, run_in_background = background === 'continuable' }, call) {
+      refuseLarger(prompt.length, SIZE_LIMITS.prompt, 'The prompt')
       const label = clip(description, MAX_LABEL)
       const request = { ...controls, prompt, label, signal: call.signal, onProgress: passWarnings(call) }
       const start = (signal: AbortSignal): Promise<SubagentRun> =>

@@ -26,7 +26,7 @@ const input = z.strictObject({
     .optional()
     .describe('{name, description}'),
   args: z.unknown().optional().describe('Any JSON value'),
-  name: z.string().optional().describe('A saved workflow, instead of script'),
+  name: z.string().optional().describe('A saved workflow, such as map or review, instead of script'),
   dry_run: z.boolean().optional().describe('Placeholder answers, no cost'),
   run_in_background: z.boolean().optional(),
   resume_run_id: z
@@ -58,7 +58,7 @@ export function workflowTool(context: ToolContext): Tool {
         throw new Error(explainFailure(outcome))
       }
       let runId: string | undefined
-      const facts = { kind: 'workflow', label: labelOf(given), signal }
+      const facts = { kind: 'workflow', label: labelOf(given) ?? 'script', signal }
       const jobId = await startJob(context, facts, async (jobSignal) => {
         const run = await begin(context, given, jobSignal)
         runId = run.id
@@ -132,8 +132,8 @@ function decoded(value: unknown): unknown {
   }
 }
 
-function labelOf({ name, meta, resume_run_id }: Input): string {
+function labelOf({ name, meta, resume_run_id }: Input): string | undefined {
   const given = decoded(meta)
   const title = isRecord(given) && typeof given.name === 'string' ? given.name : undefined
-  return name || title || (resume_run_id ? `resume ${resume_run_id}` : 'workflow')
+  return name || title || (resume_run_id ? `resume ${resume_run_id}` : undefined)
 }

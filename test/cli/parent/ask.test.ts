@@ -175,6 +175,17 @@ describe('exit codes', () => {
     expect([exitCode, stderr]).toEqual([2, expect.stringContaining(words)])
   })
 
+  test("a child's failure is shown, though the parent completes", async () => {
+    const { ask } = await setUp(({ prompt, toolResults }) => {
+      if (prompt === 'child') return { status: 400, error: 'no good' }
+      return toolResults.length > 0
+        ? 'All fine.'
+        : calls('subagent_fork', { description: 'x', prompt: 'child' })
+    })
+    const { exitCode, stderr } = await ask(['go'])
+    expect([exitCode, stderr]).toEqual([0, expect.stringMatching(/! subagent_fork: .*no good/)])
+  })
+
   test('Ctrl-C stops the children too', async () => {
     const { model, ask } = await setUp(delegating)
     const running = ask(['go', '--json'])

@@ -53,7 +53,7 @@ test('Ctrl-C stops the turn, and a second one, with no turn, leaves', async () =
 test('a notice wakes the parent, and the user can interrupt its child', async () => {
   const { model, chat, type, shown } = await startChat(delegating(HANG))
   type('go\n/agents')
-  await shown('"label":"helper","status":"running"')
+  await shown('running  helper')
   type(`/interrupt ${JSON.parse(model.of('go')[1].toolResults[0].text).subagentId}`)
   await shown('Heard.')
   type('/exit')
