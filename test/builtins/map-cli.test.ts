@@ -124,3 +124,24 @@ it('npm start maps with the model that is set, and without one as a dry run that
   expect(dry.stdout).toMatch(/^> \*\*Dry run/)
   expect((await start((await mappingModel()).env)).stdout).toContain('It begins: alpha')
 })
+
+const PROSE_AGENT = `
+const send = (message) => console.log(JSON.stringify({ jsonrpc: '2.0', ...message }))
+const results = { initialize: { protocolVersion: 1 }, 'session/new': { sessionId: 's' }, 'session/prompt': { stopReason: 'end_turn' } }
+require('node:readline').createInterface({ input: process.stdin }).on('line', (line) => {
+  const { id, method } = JSON.parse(line)
+  const update = { sessionUpdate: 'agent_message_chunk', content: { type: 'text', text: 'Plain words.' } }
+  if (method === 'session/prompt') send({ method: 'session/update', params: { sessionId: 's', update } })
+  if (id !== undefined) send({ id, result: results[method] ?? {} })
+})`
+
+it('maps through an ACP agent that gives only prose, with the grant from the config that it needs', async () => {
+  const providers = { acp: { command: process.execPath, args: ['-e', PROSE_AGENT] } }
+  const config = JSON.stringify({ provider: 'acp', allow: ['write'], providers })
+  const { json } = newUser({ files: { ...SHOP, 'config.json': config } })
+  expect(await json(['map', '--modules', 'src/api', '--config', 'config.json'])).toMatchObject({
+    agentsStarted: 3,
+    failures: [],
+    value: { overview: 'Plain words.', modules: [{ status: 'checked', summary: 'Plain words.' }] },
+  })
+})

@@ -1,4 +1,4 @@
-import { existsSync, rmSync, symlinkSync } from 'node:fs'
+import { existsSync, rmSync, symlinkSync, utimesSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, it } from 'vitest'
 import { prepareBuiltin } from '../../src/builtins/prepare.ts'
@@ -108,4 +108,14 @@ it('reviews a folder without git, and says so when a diff is asked for there', a
   await expect(prepare(cwd)).rejects.toThrow('give a folder: --args .')
   await expect(prepare(cwd, { path: 'none' })).rejects.toMatchObject({ code: 'NOT_FOUND' })
   await expect(prepare(cwd, '..')).rejects.toThrow('outside the workspace')
+})
+
+it('passes over files that were only touched or differ only in line endings, whatever git is set to', async () => {
+  const cwd = tempRepo({ 'a.js': 'a\n', 'b.js': 'b\n', 'c.js': 'c\n' })
+  git(cwd, 'config', 'diff.autoRefreshIndex', 'false')
+  git(cwd, 'config', 'diff.noprefix', 'true')
+  git(cwd, 'config', 'core.autocrlf', 'true')
+  utimesSync(join(cwd, 'a.js'), 1, 1)
+  writeFiles(cwd, { 'b.js': 'b\r\n', 'c.js': 'C\n' })
+  expect((await prepare(cwd)).batches).toEqual([[{ path: 'c.js', patch: expect.stringContaining('-c\n+C') }]])
 })

@@ -22,7 +22,15 @@ const MAX_PATCH = 400_000
 const MOST_FILES = 3000
 /** Within what Windows takes on a command line. */
 const PATH_CHARS_PER_CALL = 20_000
-const DIFF = ['--literal-pathspecs', 'diff', '--relative', '--find-renames']
+/** Without the setting, a file that was only touched would be listed with no patch. */
+const DIFF = [
+  '-c',
+  'diff.autoRefreshIndex=true',
+  '--literal-pathspecs',
+  'diff',
+  '--relative',
+  '--find-renames',
+]
 
 /**
  * `revision` is a range, or a base: then the diff runs from where HEAD left that base to the working tree, new
