@@ -14,7 +14,8 @@ export interface Keeper {
 }
 
 export function posixKeeper(child: ChildProcess, pid: number, mark: string): Keeper {
-  const tree = new ProcessTree([mark])
+  const started = startOf(pid)
+  const tree = new ProcessTree([mark], started)
   const look = (endedLeaders?: number[]) => {
     try {
       tree.scan(endedLeaders)
@@ -22,7 +23,6 @@ export function posixKeeper(child: ChildProcess, pid: number, mark: string): Kee
       // `end` scans again, and reports a table that cannot be read.
     }
   }
-  const started = startOf(pid)
   if (started) {
     tree.adopt(pid, started)
     watch({ mark, leader: { pid, started } })

@@ -117,7 +117,8 @@ async function stop(owned: OwnedProcess, keeper: Keeper, how: StopOptions): Prom
 /** True once `work` settles, either way, and false if the time is up first. */
 export function waitAtMost(ms: number, work: Promise<unknown>): Promise<boolean> {
   return new Promise((resolve) => {
-    const timer = setTimeout(resolve, ms, false)
+    // After a stall timers fire before input is read, so input that has arrived gets its turn first.
+    const timer = setTimeout(() => setImmediate(resolve, false), ms)
     const done = () => {
       clearTimeout(timer)
       resolve(true)

@@ -10,11 +10,14 @@ const KILL_DEADLINE_MS = 5000
  */
 export class ProcessTree {
   readonly #prefixes: readonly string[]
+  /** No member is older than the first, which saves reading the marks of most processes. */
+  readonly #since: number | undefined
   /** Start times by pid, so that a member stays one when it loses its marks and its parent. */
   readonly #known = new Map<number, string>()
 
   /** Each of `prefixes` is a whole mark, or the part that a run's marks share. */
-  constructor(prefixes: readonly string[]) {
+  constructor(prefixes: readonly string[], firstStarted?: string) {
+    this.#since = process.platform === 'linux' && firstStarted ? Number(firstStarted) : undefined
     this.#prefixes = prefixes
   }
 
@@ -74,6 +77,7 @@ export class ProcessTree {
 
   #recognises({ pid, started, marks }: ProcessEntry): boolean {
     if (this.#known.get(pid) === started) return true
+    if (this.#since !== undefined && Number(started) < this.#since) return false
     return marks().some((mark) => this.#prefixes.some((prefix) => mark.startsWith(prefix)))
   }
 }

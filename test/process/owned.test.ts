@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto'
-import { mkdirSync, mkdtempSync, rmSync, symlinkSync } from 'node:fs'
+import { once } from 'node:events'
+import { existsSync, mkdirSync, mkdtempSync, rmSync, symlinkSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { text } from 'node:stream/consumers'
@@ -7,7 +8,7 @@ import { build } from 'esbuild'
 import { execa } from 'execa'
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest'
 import { packageFile } from '../../src/package.ts'
-import { endProcessesOf, spawnOwned } from '../../src/process/owned.ts'
+import { endProcessesOf, spawnOwned, waitAtMost } from '../../src/process/owned.ts'
 import { ProcessTree } from '../../src/process/tree.ts'
 import { until } from '../support/cli.ts'
 import { tempFolder } from '../support/folders.ts'
@@ -100,6 +101,18 @@ describe('stop', () => {
     tree.adopt(stranger.pid, 'an earlier start')
     expect(tree.scan([stranger.pid])).toEqual([])
   })
+})
+
+test('a deadline that passes during a stall does not discard output that has arrived', async () => {
+  const done = join(tempFolder(), 'done')
+  const child = await sh(`read line; echo late; : > "${done}"; read line`)
+  // From here the event loop goes on to its timers, and only then to its input.
+  await new Promise(setImmediate)
+  const arrived = waitAtMost(1, once(child.stdout, 'data'))
+  child.stdin.write('go\n')
+  do Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 10)
+  while (!existsSync(done))
+  expect(await arrived).toBe(true)
 })
 
 describe('when Fanfold dies', () => {

@@ -6,6 +6,8 @@ import { plural } from '../../../text.ts'
 
 const HEAD = 10_000
 const TAIL = 20_000
+/** Only a process outside the tree can hold the output open this long. */
+const DRAIN_DEADLINE_MS = 3000
 
 // Node's pipes are sockets, on which `> /dev/stderr` fails, so the output goes through a real pipe. A background
 // process can hold that open, so the end of the command is announced in the output itself.
@@ -54,7 +56,7 @@ export async function runCommand(command: Command, signal: AbortSignal): Promise
   signal.removeEventListener('abort', wake)
 
   await child.stop({ eofGraceMs: 0, graceMs: 1000 })
-  await waitAtMost(1000, Promise.all(streams.map((stream) => finished(stream))))
+  await waitAtMost(DRAIN_DEADLINE_MS, Promise.all(streams.map((stream) => finished(stream))))
   for (const stream of streams) stream.destroy()
   signal.throwIfAborted()
   return { output: output.text(), status: timedOut ? 'timeout' : (output.exitCode ?? 'killed') }
