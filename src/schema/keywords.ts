@@ -1,7 +1,7 @@
 import { isRecord } from '../json.ts'
 import { clip } from '../text.ts'
 
-export const TYPES = ['object', 'array', 'string', 'number', 'integer', 'boolean', 'null']
+const TYPES = ['object', 'array', 'string', 'number', 'integer', 'boolean', 'null']
 
 const isSchema = (value: unknown): boolean => typeof value === 'boolean' || isRecord(value)
 const isString = (value: unknown): boolean => typeof value === 'string'

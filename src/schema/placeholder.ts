@@ -2,13 +2,13 @@ import type { Schema } from '@cfworker/json-schema'
 import { canonicalJson, isRecord, type Json } from '../json.ts'
 import { SIZE_LIMITS } from '../limits.ts'
 import { clip } from '../text.ts'
+import { columnOf, rows, type Column } from './combinations.ts'
 import type { SchemaDocument, SchemaNode } from './document.ts'
 import { atLeast, atMost, numbers, strings } from './scalars.ts'
 
 /** After this many values, optional ones are left out, so that schemas that refer to each other stay small. */
 const MAX_VALUES = 3000
 const MAX_ITEMS = 10_000
-const MAX_COMBINATIONS = 200
 
 interface Search {
   document: SchemaDocument
@@ -206,35 +206,4 @@ function* arrays(schemas: Schema[], place: Place, search: Search): Generator<Jso
     columns.push((n) => source(from + n))
   }
   for (let size = columns.length; size >= 0; size--) yield* rows(columns.slice(0, size))
-}
-
-/** The nth value on offer for one property or item. */
-type Column = (n: number) => Json | undefined
-
-function columnOf(values: Iterator<Json, void>): Column {
-  const known: Json[] = []
-  return (n) => {
-    while (known.length <= n) {
-      const next = values.next()
-      if (next.done) break
-      known.push(next.value)
-    }
-    return known[n]
-  }
-}
-
-/** Combinations of one value from each column: first all columns advance together, then as an odometer does. */
-function* rows(columns: Column[]): Generator<Json[]> {
-  const row = (positions: number[]): Json[] =>
-    columns.map((column, index) => column(positions[index] ?? 0) ?? null)
-  for (let n = 0; n === 0 || (n < 20 && columns.some((column) => column(n) !== undefined)); n++) {
-    yield columns.map((column) => (column(n) === undefined ? column(0) : column(n)) ?? null)
-  }
-  const positions = columns.map(() => 0)
-  for (let count = 0; count < MAX_COMBINATIONS; count++) {
-    const index = columns.findIndex((column, at) => column((positions[at] ?? 0) + 1) !== undefined)
-    if (index < 0) return
-    positions.fill(0, 0, index)[index] = (positions[index] ?? 0) + 1
-    yield row(positions)
-  }
 }

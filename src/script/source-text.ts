@@ -21,7 +21,7 @@ export function positionAt(code: string, offset: number): Position {
 }
 
 /** "file:line:column: message", then the line with a caret, then the advice. */
-export function located(
+function located(
   { file, text }: SourceText,
   { line, column }: Position,
   message: string,

@@ -14,14 +14,14 @@ const MODIFIERS = ['_public', '_protected', '_private', '_readonly', '_override'
 )
 
 /** The parser backtracks, which takes exponential time on some nests of arrow functions and generics. */
-const MAX_MS = 5000
+const timeFor = (text: string): number => 1000 + text.length / 250
 
 /**
  * JavaScript with every token on its original line and column. Sucrase's own pass then deals with what spaces cannot
  * replace, such as enums, and keeps the lines. A syntax error has `pos`, its offset.
  */
 export function stripTypes(text: string, file: string): string {
-  const result = withinTime(MAX_MS, () =>
+  const result = withinTime(timeFor(text), () =>
     transform(blankTypes(text), {
       transforms: ['typescript'],
       disableESTransforms: true,
@@ -63,6 +63,11 @@ function blankTypes(text: string): string {
       continue
     }
     const [start, end] = [tokens[first]?.start ?? 0, tokens[last]?.end ?? 0]
+    if (/^(export\s+)?(namespace|module)\s/.test(text.slice(start, end))) {
+      const message =
+        'A namespace would be removed with its code. Use an object, or "declare namespace" for types'
+      throw Object.assign(new SyntaxError(message), { pos: start })
+    }
     for (let at = start; at < end; at++) if (/./.test(text.charAt(at))) characters[at] = ' '
 
     // No line may break before => or after async, so the parenthesis moves across the type.

@@ -189,6 +189,17 @@ describe('TypeScript', () => {
     expect(await evaluate(script, 'a.ts')).toBe(1)
   })
 
+  test('a namespace is refused rather than removed with its code', async () => {
+    expect((await failure('log(1)\nnamespace N { log(2) }', { file: 'a.ts' })).message).toMatch(
+      /^a\.ts:2:1: A namespace/,
+    )
+  })
+
+  test('a nest that takes exponential time to parse is refused', async () => {
+    const script = `let a = ${'(a = '.repeat(40)}1${') => 1'.repeat(40)}`
+    expect((await failure(script, { file: 'a.ts' })).message).toContain('takes too long')
+  })
+
   test('a syntax error has its true place', async () => {
     expect((await failure('type A = 1\nconst a: = 1', { file: 'a.ts' })).message).toMatch(/^a\.ts:2:10: /)
     expect((await failure('type A = 1\nlet a: A; let a: A', { file: 'a.ts' })).message).toMatch(

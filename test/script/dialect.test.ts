@@ -163,6 +163,15 @@ describe("Claude Code's dialect", () => {
     expect(allowed.tools).toEqual(['list'])
   })
 
+  test('an unknown tool name is refused before any request', async () => {
+    const server = await startModelServer(() => 'Done.')
+    onTestFinished(() => server.close())
+    const { json } = newUser({ files: { 'a.js': "return agent('a', { tools: ['Banana'] })" } })
+    const outcome = await json(['run', 'a.js', '--model', 'mock', '--base-url', `${server.url}/v1`])
+    expect(outcome).toMatchObject({ stopReason: 'error', error: expect.stringContaining('Banana') })
+    expect(server.requests).toEqual([])
+  })
+
   test('a dry run needs no model, grant, repository or agent definition, and lists what is lacking', async () => {
     const script = saved(
       "return agent('a', { agentType: 'governor', isolation: 'worktree', model: 'opus', tools: ['Edit'] })",

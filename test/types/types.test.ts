@@ -23,6 +23,8 @@ test('in a folder from init, with no Fanfold installed, scripts side by side get
     'inference.ts': readFileSync(new URL('inference.ts', import.meta.url)),
     'same-names.js':
       "export const meta = { name: 'n', description: 'd' }\nconst listing = await agent('a')\nconst phase = 1",
+    'const.js':
+      "const S = /** @type {const} */ ({ type: 'object', properties: {} })\n// @ts-expect-error\nlog((await agent('a', { schema: S }))?.a)",
     'options.ts': `import type { AgentOptions } from 'fanfold/script'
       const options: Record<keyof AgentOptions, 1> = { ${AGENT_OPTIONS.map((name) => `${name}: 1`)} }
       const efforts: Record<NonNullable<AgentOptions['effort']>, 1> = { ${EFFORTS.map((name) => `${name}: 1`)} }`,
