@@ -19,13 +19,15 @@ const binding = z
 export type BindingConfig = z.infer<typeof binding>
 
 /** The names that every vendor accepts. */
-const toolName = z.string().regex(/^[a-zA-Z][\w-]{0,63}$/, 'Use letters, digits, _ and -, at most 64.')
+const toolName = z.string().regex(/^[a-zA-Z][\w-]{0,63}$/)
+const toolNameError = ({ code }: { code: string }): string | undefined =>
+  code === 'invalid_key' ? 'Start with a letter, and use at most 64 letters, digits, _ and -.' : undefined
 
 export const delegationConfig = {
   delegation: z
     .strictObject({
       /** Delegation tools by name, laid over `subagent` and `subagent_fork`. `false` removes one. */
-      tools: z.record(toolName, z.union([binding, z.literal(false)])),
+      tools: z.record(toolName, z.union([binding, z.literal(false)]), { error: toolNameError }),
       /** `false` gives the delegation tools to the root agent only. */
       inChildren: z.boolean(),
       maxResultChars: count.min(100),
