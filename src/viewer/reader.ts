@@ -1,10 +1,10 @@
 import { DEFAULT_CEILING_USD } from '../budget/ledger.ts'
-import { nextStep } from '../cli/report/summary.ts'
 import { FanfoldError } from '../errors.ts'
 import type { RunEvent } from '../events/events.ts'
 import { applyEvent, emptyView, type RunView } from '../events/view.ts'
 import type { StoredRun } from '../store/records.ts'
 import type { Store } from '../store/store.ts'
+import { resumeCommand } from '../workflow/resume-command.ts'
 import type { AgentDetail, EventPage, RunDetail, RunList, RunSummary, ToolUse } from './data.ts'
 
 const EVENTS_PER_PAGE = 20_000
@@ -43,7 +43,7 @@ export class RunReader {
       model: run.model,
       phases: run.phases ?? [],
       budget: { tokens, usd: usd === 'none' ? undefined : usd, earlier },
-      resumeCommand: /fanfold resume.*/.exec(nextStep(run, this.#replay(run.id).view).join())?.[0],
+      resumeCommand: resumeCommand(run, this.#replay(run.id).view),
       script,
       file,
       args: givenArgs ?? args,
