@@ -1,8 +1,30 @@
-// PENDING: the signatures are the contract; the owner of this file writes the bodies and deletes this line.
 import type { Command } from 'commander'
+import { examine } from '../doctor/checks.ts'
+import { formatReport } from '../doctor/report.ts'
+import { EXIT } from '../exit.ts'
+import { withPlaceFlags, type SharedFlags } from '../flags.ts'
+import { print, printJson } from '../output.ts'
+import { splitCommand } from '../with-runtime.ts'
 
 export function define(command: Command): void {
-  command.action(() => {
-    throw new Error('pending')
-  })
+  withPlaceFlags(command)
+    .description('Check providers, models and sandboxes. It spends nothing and contacts no model.')
+    .option('--provider <name>', 'the provider that must be usable (default: the one that a run would use)')
+    .option('--agent-command <command>', 'the command of an acp or dsh-sdk agent')
+    .option('--model <vendor/id>', 'the model to check')
+    .option('--base-url <url>', 'an OpenAI-compatible server, for a bare model id')
+    .option('--json', 'print the report as JSON')
+    .action(async ({ config, cwd, provider, model, baseUrl, agentCommand, json }: SharedFlags) => {
+      const words = agentCommand === undefined ? undefined : await splitCommand(agentCommand)
+      const report = await examine(process.env, config, {
+        cwd,
+        provider,
+        model,
+        baseUrl,
+        agentCommand: words,
+      })
+      if (json) printJson(report)
+      else print(formatReport(report))
+      process.exitCode = report.ok ? EXIT.ok : EXIT.error
+    })
 }

@@ -115,8 +115,6 @@ export class Child {
     this.#process = starting
     this.#env = launch.env
     const agent = await starting
-    // A write to an agent that has gone is reported as its exit.
-    agent.stdin.on('error', () => {})
     agent.stderr.setEncoding('utf8').on('data', (chunk: string) => {
       this.#stderr = (this.#stderr + chunk).slice(-STDERR_KEPT)
     })
@@ -142,7 +140,7 @@ export class Child {
     const agent = await this.#process?.catch(() => undefined)
     try {
       await agent?.stop({
-        cancel: async () => void (await Promise.race([this.cancel?.(), agent.exited]).catch(() => {})),
+        cancel: async () => void (await this.cancel?.()),
         eofGraceMs: this.binding.disposeEofGraceMs,
         graceMs: this.binding.disposeGraceMs,
       })

@@ -1,4 +1,5 @@
 import type { ErrorCode } from '../../errors.ts'
+import { httpFailure, type FailureKind } from '../../models/failure.ts'
 import { clip } from '../../text.ts'
 import type { Child } from './child.ts'
 import type { Ending } from './driver.ts'
@@ -15,28 +16,28 @@ export interface Trouble {
   code?: FatalCode
 }
 
-/** Agents pass their vendor's errors on as text. A plain rate limit is none of these: it passes. */
-const SIGNS: [FatalCode, RegExp][] = [
-  [
-    'QUOTA_EXHAUSTED',
-    /insufficient[_ ](quota|balance)|exceeded your current quota|credit balance is too low|usage[_ ]limit|hit your (\w+ )?limit/i,
-  ],
-  ['AUTH_FAILED', /invalid[_ -](x-)?api[_ -]key|incorrect api key|not logged in|authentication required/i],
-  ['MODEL_UNKNOWN', /model_not_found|unknown model|\bmodel\b.{0,100}(not found|not exist|is not supported)/i],
-  ['MODEL_UNREACHABLE', /ECONNREFUSED|ENOTFOUND|EAI_AGAIN|connection (error|refused)|unable to connect/i],
-]
-
-const BY_STATUS = new Map<unknown, FatalCode>([
-  [401, 'AUTH_FAILED'],
-  [402, 'QUOTA_EXHAUSTED'],
-  [404, 'MODEL_UNKNOWN'],
+const UNREACHED = /ECONNREFUSED|ENOTFOUND|EAI_AGAIN|connection (error|refused)|unable to connect/i
+/** How subscriptions say it. */
+const USAGE_LIMIT = /usage[_ ]limit|hit your (\w+ )?limit|exceeded your current quota/i
+const BY_KIND = new Map<FailureKind, FatalCode>([
+  ['auth', 'AUTH_FAILED'],
+  ['quota', 'QUOTA_EXHAUSTED'],
+  ['unknown-model', 'MODEL_UNKNOWN'],
+  ['wrong-url', 'MODEL_UNREACHABLE'],
 ])
+
+/** Agents pass their vendor's errors on as text, often without the status. */
+function fatalCodeOf(message: string, status: number | null | undefined): FatalCode | undefined {
+  if (USAGE_LIMIT.test(message)) return 'QUOTA_EXHAUSTED'
+  if (!status && UNREACHED.test(message)) return 'MODEL_UNREACHABLE'
+  return BY_KIND.get(httpFailure(status || 400, message).kind)
+}
 
 /** The ending of a failed turn. `logIn` is the sentence that tells how this agent gets a working login. */
 export function failedTurn(child: Child, { message, status, code }: Trouble, logIn: string): Ending {
   const said = clip(child.redact(message).trim() || 'It gave no reason', 1500)
   const diagnostic = `${child.binding.name} failed: ${said}${/[.!?…]$/.test(said) ? '' : '.'}`
-  const fatal = code ?? SIGNS.find(([, sign]) => sign.test(said))?.[0] ?? BY_STATUS.get(status)
+  const fatal = code ?? fatalCodeOf(said, status)
   if (!fatal) return { stopReason: 'error', diagnostic }
   const remedy = {
     AUTH_FAILED: logIn,

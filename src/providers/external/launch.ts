@@ -5,25 +5,29 @@ import type { Env } from '../../config/settings.ts'
 import { FanfoldError } from '../../errors.ts'
 import { withoutCredentials } from '../../process/environment.ts'
 import type { OwnedOptions } from '../../process/owned.ts'
+import { contains, realPathOf, repositoryRoot } from '../../workspace/paths.ts'
 import { settingOf } from './binding.ts'
 import type { Child } from './child.ts'
 
 export type Launch = Omit<OwnedOptions, 'runId'>
 
+/** Their addresses may hold a password, and without them the agent reaches no model. */
+const PROXIES = ['http_proxy', 'https_proxy', 'all_proxy'].flatMap((name) => [name, name.toUpperCase()])
+
 /** The user's environment with no credentials but `keys` and the binding's, and no way into the workspace on PATH. */
 export function environmentOf(
-  { binding, request }: Child,
+  child: Child,
   keys: readonly string[],
   own: Record<string, string> = {},
 ): Record<string, string> {
+  const { binding, request } = child
   const { env } = binding.services
-  const workspaces = [request.cwd, request.scope.settings.cwd]
   // `npx fanfold` and `npm run` put the workspace's own programs first.
-  const planted = new Set(workspaces.map((folder) => join(folder, 'node_modules', '.bin')))
+  const isPlanted = (folder: string): boolean => folder.includes('node_modules') && inWorkspace(child, folder)
   const folders = (env.PATH ?? '').split(delimiter)
   return {
-    ...withoutCredentials(env, [...keys, ...(binding.passEnv ?? [])]),
-    PATH: folders.filter((folder) => isAbsolute(folder) && !planted.has(resolve(folder))).join(delimiter),
+    ...withoutCredentials(env, [...PROXIES, ...keys, ...(binding.passEnv ?? [])]),
+    PATH: folders.filter((folder) => isAbsolute(folder) && !isPlanted(folder)).join(delimiter),
     ...own,
     ...binding.env,
     FANFOLD_DEPTH: String(request.scope.depth),
@@ -64,13 +68,23 @@ export function anchored(words: readonly string[], folder: string, env: Env): st
 export function findProgram(child: Child, command: string, install: string): string {
   const { PATH = '', PATHEXT = '.EXE;.CMD' } = environmentOf(child, [])
   const endings = process.platform === 'win32' ? [...PATHEXT.split(';'), ''] : ['']
-  const folders = PATH.split(delimiter).filter((folder) => isAbsolute(folder))
+  const folders = PATH.split(delimiter).filter((folder) => isAbsolute(folder) && !inWorkspace(child, folder))
   const places = isAbsolute(command) ? [command] : folders.map((folder) => join(folder, command))
   const found = places.flatMap((place) => endings.map((ending) => place + ending)).find(isProgram)
   if (found) return found
-  const problem = isAbsolute(command) ? 'is not a program that can be run' : 'is not on PATH'
+  const problem = isAbsolute(command)
+    ? 'is not a program that can be run'
+    : 'is not on PATH, outside the workspace'
   const message = `${command} ${problem}. ${install}, or give its path as ${settingOf(child.binding, 'command')}.`
   throw new FanfoldError('MISSING_DEPENDENCY', message)
+}
+
+/** A workspace that holds the whole home folder holds the user's own programs too, so it does not count. */
+function inWorkspace({ binding, request }: Child, folder: string): boolean {
+  const home = realPathOf(userHome(binding.services.env))
+  return [request.cwd, request.scope.settings.cwd]
+    .flatMap((cwd) => [cwd, repositoryRoot(cwd) ?? cwd])
+    .some((root) => !contains(root, home) && contains(root, realPathOf(folder)))
 }
 
 function isProgram(path: string): boolean {

@@ -42,8 +42,10 @@ export class Meter {
       costUsd: this.#price?.(tokens) ?? null,
       ...(estimated && { estimated }),
     }
-    if (this.#held && usage.costUsd === null) this.#held = addUsage(this.#held, usage)
-    else this.#report(usage)
+    if (!this.#held || usage.costUsd !== null) return this.#report(usage)
+    this.#held = addUsage(this.#held, usage)
+    // Holding a token budget matters more than knowing the cost.
+    if (tokensOf(this.#held) >= this.#request.scope.ledger.tokensLeft) this.#release()
   }
 
   /** The agent's own totals. Whatever they hold beyond what was seen on the way is added. */
@@ -54,10 +56,11 @@ export class Meter {
       inputTokens: Math.max(0, inputTokens - seen.inputTokens),
       outputTokens: Math.max(0, outputTokens - seen.outputTokens),
     }
-    if (costUsd === undefined) return this.add(tokensOf(seen) === 0 ? { ...totals, ...rest } : rest)
+    if (costUsd === undefined || this.#total.costUsd === null)
+      return this.add(tokensOf(seen) === 0 ? { ...totals, ...rest } : rest)
     const unreported = addUsage(this.#held ?? NO_USAGE, { ...rest, estimated: totals.estimated })
     this.#held &&= NO_USAGE
-    this.#report({ ...unreported, costUsd: Math.max(0, costUsd - (this.#total.costUsd ?? 0)) })
+    this.#report({ ...unreported, costUsd: Math.max(0, costUsd - this.#total.costUsd) })
   }
 
   get isEmpty(): boolean {
@@ -66,9 +69,15 @@ export class Meter {
 
   /** The total. Nothing is reported afterwards. */
   close(): TotalUsage {
-    if (this.#held) this.#report(this.#held)
+    this.#release()
     this.#closed = true
     return this.#total
+  }
+
+  #release(): void {
+    const held = this.#held
+    this.#held = undefined
+    if (held) this.#report(held)
   }
 
   #report(usage: Usage): void {

@@ -1,8 +1,9 @@
 import { FanfoldError } from '../../errors.ts'
+import { entryOf } from '../../models/vendors.ts'
 import type { Child } from './child.ts'
 
 /** Scripts written for Claude Code name these. */
-export const CLAUDE_ALIAS = /^(sonnet|opus|haiku|opusplan)(\[1m\])?$/
+export const CLAUDE_ALIAS = /^(sonnet|opus|haiku|fable|opusplan)(\[1m\])?$/
 
 /**
  * The model to ask the agent for, or `undefined` for its own default: the call's, else the binding's, else the
@@ -18,8 +19,7 @@ export function chooseModel(child: Child, vendor?: string): string | undefined {
   }
   const bare = (name: string | undefined): string | undefined => {
     if (name === undefined || name === 'inherit') return undefined
-    const aliases = binding.services.config.aliases ?? {}
-    const names = Object.hasOwn(aliases, name) ? [aliases[name], name] : [name]
+    const names = [entryOf(binding.services.config.aliases, name), name]
     const own = vendor && names.find((candidate) => candidate?.startsWith(`${vendor}/`))
     if (own) return own.slice(vendor.length + 1)
     if (vendor === 'anthropic' || !CLAUDE_ALIAS.test(name)) return name

@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs'
 import { join } from 'node:path'
 import { userHome } from '../../../config/places.ts'
 import { FanfoldError } from '../../../errors.ts'
+import { contains, repositoryRoot } from '../../../workspace/paths.ts'
 import { settingOf } from '../binding.ts'
 import type { Child } from '../child.ts'
 import { foldersFrom } from '../launch.ts'
@@ -50,10 +51,9 @@ export function knownAgent(words: readonly string[]): KnownAgent | undefined {
 /** ACP has no way to turn a workspace's settings off, so a session is not opened where the agent would load some. */
 export function refuseWorkspaceSettings({ binding, request }: Child, agent: KnownAgent | undefined): void {
   if (!agent || binding.workspaceSettings) return
-  const above = foldersFrom(request.cwd)
-  const root = above.findIndex((folder) => existsSync(join(folder, '.git')))
-  const found = above
-    .slice(0, Math.max(root, 0) + 1)
+  const root = repositoryRoot(request.cwd) ?? request.cwd
+  const found = foldersFrom(request.cwd)
+    .filter((folder) => contains(root, folder))
     .filter((folder) => folder !== userHome(binding.services.env))
     .flatMap((folder) => agent.settings.map((file) => join(folder, file)))
     .find((path) => existsSync(path))

@@ -1,9 +1,8 @@
-import { lstatSync, realpathSync } from 'node:fs'
-import { isAbsolute, relative, resolve, sep } from 'node:path'
 import { z } from 'zod'
 import type { Grant } from '../../../config/settings.ts'
+import { messageOf } from '../../../errors.ts'
+import { locate, workspaceAt } from '../../../workspace/paths.ts'
 import type { Child } from '../child.ts'
-import { foldersFrom } from '../launch.ts'
 
 export const toolCall = z.object({
   toolCallId: z.string(),
@@ -26,34 +25,22 @@ const NEEDS = new Map<unknown, Grant[]>([
   ['move', ['write']],
   ['fetch', ['network']],
 ])
-const PROTECTED = ['.git', '.claude', '.fanfold']
 
 /** Why the agent may not make this call, or `undefined` if it may. */
 export function objectionTo(child: Child, { kind, locations, content }: ToolCall): string | undefined {
-  if (kind === 'switch_mode') return 'to change its own mode'
+  if (kind === 'switch_mode') return 'it may not change its own mode.'
   const needs = NEEDS.get(kind) ?? ANYTHING
-  if (!needs.every((grant) => child.may(grant))) return `a tool that needs --allow ${needs.join(',')}`
-  for (const { path } of [...(locations ?? []), ...(content ?? [])]) {
-    const parts = path === undefined ? [] : partsInside(child.request.cwd, path)
-    if (!parts) return 'a file outside the workspace'
-    if (needs.includes('write') && parts.some((part) => PROTECTED.includes(part.toLowerCase())))
-      return `to write in ${PROTECTED.join(', ')}`
+  if (!needs.every((grant) => child.may(grant))) return `it needs --allow ${needs.join(',')}.`
+  const workspace = workspaceAt(child.request.cwd, [child.binding.services.store.home])
+  const paths = [...(locations ?? []), ...(content ?? [])].flatMap(({ path }) => path ?? [])
+  for (const path of paths) {
+    // The agent opens the path as it is written, and after a link `..` does not lead where it seems to.
+    if (path.split(/[/\\]/).includes('..')) return `${path} has ".." in it.`
+    try {
+      locate(workspace, path, needs.includes('write') ? 'write' : 'read')
+    } catch (error) {
+      return messageOf(error)
+    }
   }
   return undefined
-}
-
-/** The path's parts below `root` once links are followed, or `undefined` if it leads elsewhere. It need not exist. */
-function partsInside(root: string, path: string): string[] | undefined {
-  // After a link, `..` does not lead where it seems to.
-  if (path.split(/[/\\]/).includes('..')) return undefined
-  try {
-    const whole = resolve(root, path)
-    const existing =
-      foldersFrom(whole).find((folder) => lstatSync(folder, { throwIfNoEntry: false })) ?? whole
-    const below = relative(realpathSync(root), resolve(realpathSync(existing), relative(existing, whole)))
-    const parts = below.split(sep)
-    return parts[0] === '..' || isAbsolute(below) ? undefined : parts
-  } catch {
-    return undefined
-  }
 }

@@ -92,7 +92,7 @@ export async function runTurn(child: Child, rpc: Rpc, { sessionId, model }: Sess
     // Never an "always": agents write those into the user's settings.
     const option = asked.options.find(({ kind }) => kind === (objection ? 'reject_once' : 'allow_once'))
     if (objection || !option) {
-      refused = `${binding.name} was refused ${objection ?? 'a call that it offered no way to allow just once'}.`
+      refused = `${binding.name} was refused a tool call: ${objection ?? 'it offered no way to allow it just once.'}`
       child.warn(refused)
     }
     return { outcome: option ? { outcome: 'selected', optionId: option.optionId } : { outcome: 'cancelled' } }

@@ -115,6 +115,7 @@ function sandboxFor(child: Child, env: Record<string, string>): object {
     failIfUnavailable: true,
     allowUnsandboxedCommands: false,
     filesystem: { denyWrite: child.may('write') ? [] : [child.request.cwd] },
+    network: { allowedDomains: child.may('network') ? ['*'] : [] },
     credentials: { envVars: credentialNames(env).map((name) => ({ name, mode: 'deny' })) },
   }
 }

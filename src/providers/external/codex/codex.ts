@@ -14,6 +14,8 @@ import { startThread, trustFlags, userConfig, type UserConfig } from './thread.t
 import { answer, LOG_IN } from './turn.ts'
 
 const OPENAI_KEYS = ['OPENAI_API_KEY', 'CODEX_API_KEY', 'CODEX_ACCESS_TOKEN']
+/** On Linux, the way to a login that is kept in the desktop's keyring. */
+const KEYRING = 'DBUS_SESSION_BUS_ADDRESS'
 const LOGINS = new Map([
   ['chatgpt', 'ChatGPT'],
   ['apiKey', 'API key'],
@@ -63,7 +65,7 @@ export const driver: Driver = {
 
 async function startServer(child: Child, keys: string[], scratch: string) {
   const [name = 'codex', ...args] = configuredCommand(child, 'codex')
-  const env: Record<string, string> = { ...environmentOf(child, keys), TMPDIR: scratch }
+  const env: Record<string, string> = { ...environmentOf(child, [...keys, KEYRING]), TMPDIR: scratch }
   const rpc = await Rpc.spawn(child, {
     command: findProgram(child, name, 'Run `npm install --global @openai/codex`'),
     args: [...args, ...trustFlags(child), 'app-server'],

@@ -43,7 +43,6 @@ const started = z.object({
   thread: z.object({ id: z.string() }),
   model: z.string(),
   modelProvider: z.string(),
-  approvalPolicy: z.unknown(),
   activePermissionProfile: z.object({ id: z.string() }).nullish(),
 })
 export type Thread = z.infer<typeof started>

@@ -1,0 +1,151 @@
+import { existsSync } from 'node:fs'
+import { join } from 'node:path'
+import { execa } from 'execa'
+import { Ledger } from '../../budget/ledger.ts'
+import { loadConfig } from '../../config/load.ts'
+import { configFolder, stateFolder } from '../../config/places.ts'
+import { resolveSettings } from '../../config/resolve.ts'
+import type { Config } from '../../config/schema.ts'
+import type { Env, SettingsInput } from '../../config/settings.ts'
+import { messageOf } from '../../errors.ts'
+import { pricerFor } from '../../models/prices.ts'
+import { resolveRoute } from '../../models/route.ts'
+import { loadPeer, VERSION } from '../../package.ts'
+import { bindingsOf, type Binding } from '../../providers/external/binding.ts'
+import { inspect } from '../../providers/external/lifecycle.ts'
+import { Store } from '../../store/store.ts'
+import type { Scope } from '../../subagents/scope.ts'
+import { shellSandboxProblem } from '../../tools/workspace/shell-sandbox.ts'
+import { git } from '../../workspace/git.ts'
+import type { Check, Finding, Report } from './report.ts'
+
+const TEMPORAL_PACKAGES = ['@temporalio/client', '@temporalio/worker']
+
+/** Opens no runtime, so that a broken config or store is one finding among the others. */
+export async function examine(
+  env: Env,
+  configFile: string | undefined,
+  flags: SettingsInput,
+): Promise<Report> {
+  let config: Config = {}
+  const configCheck = await check('setup', 'config', true, async () => {
+    config = await loadConfig(env, configFile)
+    const userFile = join(configFolder(env), 'config.json')
+    const files = [existsSync(userFile) && userFile, configFile].filter(Boolean)
+    return { detail: files.join(', ') || `none yet; it would be ${userFile}` }
+  })
+  const settings = resolveSettings(config, flags)
+  const provider = settings.provider === 'fork' ? 'spawn' : settings.provider
+  const home = stateFolder(env)
+  const scope: Scope = {
+    id: 'doctor',
+    depth: 1,
+    maxDepth: 1,
+    cwd: settings.cwd,
+    // No task is sent, and a missing grant would hide everything else about an agent.
+    grants: ['write'],
+    agentOptions: {},
+    settings,
+    ledger: Ledger.open(),
+  }
+
+  const providers = new Map<string, () => Promise<Finding>>([
+    ['spawn', () => inProcess(scope, config, env)],
+    ...bindingsOf({ store: { home }, config, env }).map(
+      (binding) => [binding.name, () => external(binding, scope)] as const,
+    ),
+    ['temporal', temporal],
+  ])
+  const fix = `Choose one of ${[...providers.keys()].join(', ')}, or add it under "providers" in the config file.`
+  if (!providers.has(provider))
+    providers.set(provider, async () => ({ detail: 'There is no such provider.', fix }))
+
+  const checks = await Promise.all([
+    check('setup', 'fanfold', true, () => ({ version: VERSION, detail: `on Node ${process.versions.node}` })),
+    configCheck,
+    check('setup', 'store', true, () => store(home)),
+    ...[...providers].map(([name, find]) => check('providers', name, name === provider, find)),
+    check('tools', 'shell sandbox', settings.allow.includes('shell') && provider === 'spawn', shellSandbox),
+    check('tools', 'git', false, async () => ({
+      version: versionIn(await git(settings.cwd, ['--version'])),
+    })),
+    check('tools', 'ripgrep', provider === 'spawn', ripgrep),
+  ])
+  return { ok: checks.every(({ status }) => status !== 'problem'), provider, checks }
+}
+
+async function check(
+  group: Check['group'],
+  name: string,
+  needed: boolean,
+  find: () => Promise<Finding> | Finding,
+): Promise<Check> {
+  const finding = await Promise.resolve().then(find).catch(gapOf)
+  return {
+    group,
+    name,
+    status: finding.fix === undefined ? 'ok' : needed ? 'problem' : 'unavailable',
+    ...finding,
+  }
+}
+
+/** Our errors name the cause in their first sentence, and the remedy in the rest. */
+function gapOf(error: unknown): Finding {
+  const [, detail, fix] = /^(.*?\.)\s+([A-Z].*)$/s.exec(messageOf(error)) ?? []
+  return detail
+    ? { detail, fix }
+    : { detail: messageOf(error), fix: 'Mend that, and run fanfold doctor again.' }
+}
+
+async function inProcess(scope: Scope, config: Config, env: Env): Promise<Finding> {
+  const { name, endpoint } = resolveRoute(scope, config, env)
+  const key = endpoint.apiKey ? `key from ${endpoint.apiKeyEnv}` : 'no key'
+  const price = (await pricerFor(name, config))
+    ? 'price known'
+    : 'price unknown, so only --budget-tokens holds'
+  return { detail: `${name} at ${endpoint.baseUrl}, ${key}, ${price}` }
+}
+
+async function external(binding: Binding, scope: Scope): Promise<Finding> {
+  const { provider, agentCommand } = scope.settings
+  const settings = { ...scope.settings, agentCommand: provider === binding.name ? agentCommand : undefined }
+  const { version, login, model } = await inspect(binding, { ...scope, settings })
+  const unconfined = (binding.type === 'acp' || binding.type === 'dsh-sdk') && !binding.readOnly
+  const facts = [model, login ? `login: ${login}` : 'login not checked', unconfined && 'needs --allow write']
+  return { version, detail: facts.filter(Boolean).join(', ') }
+}
+
+async function temporal(): Promise<Finding> {
+  for (const name of TEMPORAL_PACKAGES) await loadPeer(name, TEMPORAL_PACKAGES.join(' '))
+  return { detail: 'packages installed, server not checked' }
+}
+
+function store(home: string): Finding {
+  const opened = new Store(home)
+  try {
+    opened.db.transaction(() => {})
+    return { detail: opened.db.path }
+  } finally {
+    opened.close()
+  }
+}
+
+async function shellSandbox(): Promise<Finding> {
+  const gap = await shellSandboxProblem()
+  return gap ? { detail: gap.problem, fix: gap.fix } : { detail: 'a trial command ran in it' }
+}
+
+async function ripgrep(): Promise<Finding> {
+  try {
+    const { rgPath } = await import('@vscode/ripgrep')
+    return { version: versionIn((await execa(rgPath, ['--version'])).stdout) }
+  } catch (error) {
+    const fix =
+      'Install Fanfold again, with its optional packages: npm install --global --include=optional fanfold'
+    return { detail: messageOf(error), fix }
+  }
+}
+
+function versionIn(text: string): string | undefined {
+  return /\d+\.\d+(\.\d+)?/.exec(text)?.[0]
+}
