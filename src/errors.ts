@@ -51,10 +51,8 @@ export type ErrorCode =
   // Jobs and continuable children
   | 'JOB_LIMIT'
   | 'UNAUTHORIZED'
-  | 'DUPLICATE_CHILD'
   | 'NOT_RESUMABLE'
   | 'PARENT_UNAVAILABLE'
-  | 'PERSISTENCE_UNAVAILABLE'
   | 'DRAINING'
   | 'ACTIVATION_CLOSING'
   | 'ACTIVATION_TEARDOWN_FAILED'

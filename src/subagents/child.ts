@@ -1,6 +1,6 @@
 import { FanfoldError, messageOf } from '../errors.ts'
 import { ChildMeter } from './meter.ts'
-import type { Progress, SubagentProvider, SubagentResult, SubagentRun } from './provider.ts'
+import type { Progress, ProviderRequest, SubagentProvider, SubagentResult, SubagentRun } from './provider.ts'
 import { checkResult } from './result.ts'
 import { canChangeThings, type Scope } from './scope.ts'
 import type { SubagentRequest } from './service.ts'
@@ -12,6 +12,7 @@ export interface ChildSpec {
   /** From admission. */
   scope: Scope
   continueFrom?: string
+  isolation?: ProviderRequest['isolation']
 }
 
 /** Holds one admitted child to the contract, whatever its provider does. It can be disposed at any time, even in mid-start. */
@@ -73,7 +74,7 @@ export class Child implements SubagentRun {
   }
 
   async #launch(): Promise<SubagentRun> {
-    const { provider, request, parent, scope, continueFrom } = this.#spec
+    const { provider, request, parent, scope, continueFrom, isolation } = this.#spec
     const { signal } = this.#controller
     const report = (progress: Progress): void => this.#report(progress)
     if (!provider.metersRequests) {
@@ -97,6 +98,7 @@ export class Child implements SubagentRun {
       agentOptions: request.agentOptions ?? {},
       mcpServers: request.mcpServers,
       continueFrom,
+      isolation,
       scope,
       parent,
       report,

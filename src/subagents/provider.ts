@@ -37,6 +37,8 @@ export type Progress =
   | { type: 'usage'; usage: Usage }
   /** The child is about to do something that could change things. It is stored before `report` returns. */
   | { type: 'write' }
+  /** The changes of a child that asked for `isolation` are on this branch of the workspace. Report it before `dispose()` resolves. */
+  | { type: 'branch'; branch: string }
   /** Something the operator should know. Repeats within a run are shown once. */
   | { type: 'warning'; message: string }
 
@@ -58,6 +60,8 @@ export interface ProviderRequest {
   mcpServers?: string[]
   /** The id of an earlier child that was cut off in this same task. Sent only to providers that set `continuesChildren`. */
   continueFrom?: string
+  /** Set for a child that wants a worktree of its own: what names its branch. Sent only to providers that set `makesWorktrees`. */
+  isolation?: { runId: string; seq: number }
   /** The child's scope. Its `id` is a fresh one for the child to use. */
   scope: Scope
   parent: Scope
@@ -109,6 +113,8 @@ export interface SubagentProvider {
   reportsWrites?: boolean
   /** It honours `continueFrom`. */
   continuesChildren?: boolean
+  /** Its children work elsewhere, so it honours `isolation` itself. */
+  makesWorktrees?: boolean
   /** Whether a child that was cut off lives on elsewhere, so that `continueFrom` repeats nothing of it. */
   canReattach?(childId: string, scope: Scope): Promise<boolean>
   /** The time that `dispose()` may need, when that exceeds `limits.disposeGraceMs`. */

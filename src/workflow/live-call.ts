@@ -110,12 +110,12 @@ export class LiveCall {
       if (problem) lacks(recorder, problem)
       return undefined
     }
-    const worktree = await createWorktree({
-      home: services.store.home,
-      cwd,
-      runId: record.id,
-      seq: this.call.seq,
-    })
+    const isolation = { runId: record.id, seq: this.call.seq }
+    if (this.spec.provider.makesWorktrees) {
+      this.spec.isolation = isolation
+      return undefined
+    }
+    const worktree = await createWorktree({ home: services.store.home, cwd, ...isolation })
     if (worktree.dirty)
       recorder.warn('The workspace has uncommitted changes. Worktrees start from HEAD, without them.')
     return worktree
@@ -247,6 +247,9 @@ export class LiveCall {
         return
       case 'model':
         recorder.emit({ type: 'agent-model', seq, model: progress.model })
+        return
+      case 'branch':
+        recorder.emit({ type: 'worktree', seq, branch: progress.branch })
         return
       case 'warning':
         return recorder.warn(progress.message)
