@@ -23,7 +23,7 @@ export const RESULT_TOO_LARGE: Fault = {
 export function timedOut(ms: number): Fault {
   return {
     code: 'SCRIPT_TIMEOUT',
-    message: `The script computed for more than ${formatCount(ms)} ms without receiving an agent's result. Look for an endless loop, or raise syncTimeoutMs (--sync-timeout).`,
+    message: `The script computed for more than ${formatCount(ms)} ms without receiving an agent's result. Look for an endless loop, or raise syncTimeoutMs (such as --sync-timeout ${Math.ceil((2 * ms) / 1000)}s).`,
   }
 }
 

@@ -31,6 +31,7 @@ export class Thread {
   readonly #waiting = new Set<number>()
   readonly exited: Promise<void>
   #lastSeat = 0
+  #unanswered = 0
   #step = { count: 0, since: 0 }
   #slice: { count: number; stopwatch: Stopwatch } | undefined
   alive = true
@@ -67,7 +68,6 @@ export class Thread {
   get working(): boolean {
     return this.alive && this.#unanswered > 0
   }
-  #unanswered = 0
 
   seat(tenant: Tenant): number {
     this.#tenants.set(++this.#lastSeat, tenant)

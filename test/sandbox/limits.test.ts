@@ -17,7 +17,10 @@ test.each([
   ['around a refused call', 'for (;;) await agent("refuse AGENT_CAP").catch(() => {})'],
 ])('an endless loop %s times out', async (_where, body) => {
   const { fault } = await run(sandbox, body, { limits: { syncTimeoutMs: 100 } })
-  expect(fault).toEqual({ code: 'SCRIPT_TIMEOUT', message: expect.stringMatching(/100 ms.*--sync-timeout/) })
+  expect(fault).toEqual({
+    code: 'SCRIPT_TIMEOUT',
+    message: expect.stringMatching(/100 ms.*--sync-timeout 1s/),
+  })
 })
 
 test('each result starts the time afresh, and waiting is free', async () => {
