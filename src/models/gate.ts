@@ -5,7 +5,10 @@ import { Pace } from './pace.ts'
 const FIRST_LIMIT = 32
 
 /** Refusals come at once, so a request that has had none for this long is taken as admitted. */
-const ADMITTED_AFTER_MS = 2000
+const ADMITTED_AFTER_MS = 500
+
+/** Vendors count requests by the minute at most. A longer wait is for something else. */
+const LONGEST_PERIOD_MS = 60_000
 
 /** What was learned about a server is forgotten once it has been left alone this long. */
 const FORGET_AFTER_MS = 120_000
@@ -51,6 +54,8 @@ export function gateFor({ baseUrl, apiKey }: Endpoint): Gate {
 export class Gate {
   /** When a request was last answered in full, by `performance.now()`. */
   answeredAt = -Infinity
+  /** How many answers are streaming now. */
+  answering = 0
   #givenUp = 0
   #tickets = 0
   #queue: Waiter[] = []
@@ -58,6 +63,8 @@ export class Gate {
   #pace = new Pace()
   #inFlight = 0
   #limit = FIRST_LIMIT
+  /** How many others were in flight at the last wave of refusals, and at the one before. */
+  #busy = { now: 0, before: 0 }
   #pausedUntil = 0
   /** Requests that were sent together are refused together, and count as one wave. */
   #wave = 0
@@ -110,9 +117,16 @@ export class Gate {
     if (this.#queue.length === 0) this.#forget()
   }
 
+  /** Refused twice at the same concurrency: that is what the server limits, so more is tried only slowly. */
+  get #isLimitKnown(): boolean {
+    const { now, before } = this.#busy
+    return now > 0 && now === before && this.#limit < now + 2
+  }
+
   #forget(): void {
     this.#pace = new Pace()
     this.#limit = FIRST_LIMIT
+    this.#busy = { now: 0, before: 0 }
     this.#wave = this.#wavesInARow = 0
   }
 
@@ -151,32 +165,42 @@ export class Gate {
     const wave = this.#wave
     this.#inFlight++
     this.#pace.sent(sentAt)
-    const widen = (): void => {
-      if (wave === this.#wave && this.#queue.length > 0 && this.#inFlight + 1 > this.#limit) this.#limit++
+    let isAdmitted = false
+    let isAnswering = false
+    const admitted = (): void => {
+      if (isAdmitted) return
+      isAdmitted = true
+      const isHeldBack = this.#queue.length > 0 && this.#inFlight + 1 > this.#limit
+      if (isHeldBack) this.#limit += this.#isLimitKnown ? 1 / (4 * this.#limit) : 1
       this.#advance()
     }
-    const timer = setTimeout(widen, ADMITTED_AFTER_MS)
-    const narrow = (): boolean => {
-      if (wave !== this.#wave) return false
-      this.#wave++
-      this.#limit = Math.max(1, Math.floor(Math.min(this.#limit, this.#inFlight * 2) / 2))
-      return true
-    }
+    const timer = setTimeout(admitted, ADMITTED_AFTER_MS)
+    const beginsWave = (): boolean => wave === this.#wave && ++this.#wave > 0
     return {
       admitted: () => {
-        clearTimeout(timer)
         this.#wavesInARow = 0
-        widen()
+        this.answering++
+        isAnswering = true
+        admitted()
       },
-      refused: (retryAfterMs, delayMs) => {
-        const isNews = narrow()
-        this.#pace.refused(sentAt, isNews, retryAfterMs)
-        const ownDelay = isNews ? backoff(delayMs / 4, ++this.#wavesInARow) : 0
-        this.#pausedUntil = Math.max(this.#pausedUntil, performance.now() + (retryAfterMs || ownDelay))
+      refused: (retryAfterMs = 0, delayMs) => {
+        let pauseMs = retryAfterMs
+        if (beginsWave()) {
+          this.#pace.beginWave(Math.min(Math.max(retryAfterMs, 2 * delayMs), LONGEST_PERIOD_MS))
+          this.#busy = { before: this.#busy.now, now: 0 }
+          pauseMs ||= backoff(delayMs / 4, ++this.#wavesInARow)
+        }
+        this.#pace.refused(sentAt)
+        this.#busy.now = this.#inFlight - 1
+        this.#limit = Math.max(1, this.#busy.now)
+        this.#pausedUntil = Math.max(this.#pausedUntil, performance.now() + pauseMs)
       },
-      overloaded: () => void narrow(),
+      overloaded: () => {
+        if (beginsWave()) this.#limit = Math.ceil(this.#inFlight / 2)
+      },
       leave: () => {
         clearTimeout(timer)
+        if (isAnswering) this.answering--
         this.#inFlight--
         this.#usedAt = performance.now()
         this.#advance()

@@ -1,56 +1,76 @@
-const SECOND = 1000
-
 /** Requests reach a server a little early or late, so a period is kept this much longer than the server's. */
 const MARGIN = 1.02
 
-/** Fewer admitted requests than this say nothing about a rate. */
-const LEAST_SAMPLE = 4
+/** Two counts this close are taken to show the same limit. */
+const TOLERANCE = 0.15
 
 const MAX_PATIENCE = 32
+const KEPT_SENDS = 4096
 
 /**
- * Learns how many requests a server admits in a period, and lets no more through in any such period. That is
- * safe under a token bucket, a fixed window and a sliding one alike. Times are in milliseconds.
+ * Learns from refusals how many requests a server admits in a period, and how many of them at once. It lets no
+ * more through in any such period, which is safe under a token bucket, a fixed window and a sliding one alike.
+ * While there are no refusals it tries for more, in growing steps. Times are in milliseconds.
  */
 export class Pace {
   /** When the latest requests were sent, oldest first, without those that were refused. */
   #sends: number[] = []
-  #period = SECOND
-  /** What got through in the period before the last refusal. */
+  #period = 0
+  /** What got through in the period before each of the last two waves of refusals. */
+  #count = 0
+  #countBefore = 0
+  #waves = 0
   #proven = Infinity
+  /** The proven count before the last wave. If the wave confirms it, trying for more is put off. */
+  #expected = Infinity
   #allowance = Infinity
-  #previous = Infinity
+  #burst = Infinity
+  /** When the requests so far would all have been sent, had they been spaced evenly. */
+  #evenAt = 0
   /** Periods to stay at the proven allowance before trying for more. */
-  #patience = 1
+  #patience = 0
   #fullPeriods = 0
   #sentInPeriod = 0
 
   /** The earliest time for the next request. */
   get nextAt(): number {
-    return (this.#sends[this.#sends.length - this.#allowance] ?? -Infinity) + this.#period * MARGIN
+    if (this.#allowance === Infinity) return 0
+    const periodStart = this.#sends[this.#sends.length - this.#allowance] ?? -Infinity
+    return Math.max(periodStart + this.#period, this.#evenAt - (this.#burst - 1) * this.#spacing)
+  }
+
+  get #spacing(): number {
+    return this.#period / this.#allowance
   }
 
   sent(now: number): void {
-    this.#sends.push(now)
-    if (this.#sends.length > 8192) this.#sends = this.#sends.slice(4096)
+    if (this.#sends.push(now) > 2 * KEPT_SENDS) this.#sends = this.#sends.slice(KEPT_SENDS)
+    this.#evenAt = Math.max(this.#evenAt, now) + this.#spacing
     if (++this.#sentInPeriod < this.#allowance) return
     this.#sentInPeriod = 0
     const beyond = ++this.#fullPeriods - this.#patience
-    if (beyond >= 0) this.#allowance = this.#proven + Math.ceil(this.#proven * 0.05 * 4 ** beyond)
+    if (beyond >= 0)
+      this.#allowance = this.#proven + Math.ceil(Math.max(1, this.#proven * 0.05) * 3 ** beyond)
   }
 
-  /** `isNews` marks the first refusal of a wave. The others only correct the count. */
-  refused(sentAt: number, isNews: boolean, retryAfterMs = 0): void {
+  /** Begins a wave of refusals, from a server that seems to count requests over `period`. */
+  beginWave(period: number): void {
+    // The first count comes from an unpaced rush, which may have straddled two of the server's windows.
+    this.#countBefore = this.#waves++ > 1 ? this.#count || this.#countBefore : 0
+    this.#expected = this.#proven
+    this.#period = period * MARGIN
+    this.#fullPeriods = this.#sentInPeriod = this.#evenAt = 0
+    this.#patience = Math.min(this.#patience * 8 || 2, MAX_PATIENCE)
+  }
+
+  /** Each refusal corrects the count of what got through. */
+  refused(sentAt: number): void {
     const index = this.#sends.lastIndexOf(sentAt)
     if (index >= 0) this.#sends.splice(index, 1)
-    if (isNews) {
-      this.#previous = this.#proven
-      this.#period = Math.min(Math.max(retryAfterMs, SECOND), 60 * SECOND)
-      this.#fullPeriods = this.#sentInPeriod = 0
-    }
-    const admitted = this.#sends.filter((at) => at > sentAt - this.#period).length
-    this.#proven = this.#allowance = admitted < LEAST_SAMPLE ? this.#previous : admitted
-    const isConfirmed = Math.abs(this.#proven / this.#previous - 1) <= 0.15
-    if (isNews) this.#patience = isConfirmed ? Math.min(this.#patience * 3, MAX_PATIENCE) : 2
+    this.#count = this.#sends.filter((at) => at > sentAt - this.#period / MARGIN).length
+    // One low count may be chance. No count at all means that the server is shut, and says nothing of its rate.
+    this.#proven = this.#allowance = Math.max(this.#count, this.#countBefore) || Infinity
+    if (this.#count > 0) this.#burst = Math.min(this.#burst, this.#proven)
+    if (Math.abs(this.#count / this.#expected - 1) > TOLERANCE) this.#patience = 2
   }
 }

@@ -19,7 +19,8 @@ export class Retries {
   readonly #gate: Gate
   readonly #settings: typeof DEFAULTS
   #failures = 0
-  #firstFailedAt: number | undefined
+  #firstFaultAt: number | undefined
+  #firstRefusalAt: number | undefined
 
   constructor(route: Route, gate: Gate, settings: Config['retry']) {
     this.#route = route
@@ -35,7 +36,6 @@ export class Retries {
     const { name, endpoint } = this.#route
     const { baseUrl, apiKey, apiKeyEnv } = endpoint
     const said = describeFailure(failure, apiKey)
-    this.#firstFailedAt ??= performance.now()
     switch (failure.kind) {
       case 'auth': {
         const remedy = apiKeyEnv
@@ -62,15 +62,18 @@ export class Retries {
       case 'rejected':
         throw new RequestFailure(failure.kind, `${name} rejected the request (${said}).`)
       case 'rate-limit':
-        return this.#afterRefusal(failure, pass, said, this.#firstFailedAt)
+        return this.#afterRefusal(failure, pass, said)
       default:
-        return this.#afterFault(failure, pass, said, this.#firstFailedAt)
+        return this.#afterFault(failure, pass, said)
     }
   }
 
-  #afterRefusal({ retryAfterMs }: RequestFailure, pass: Pass, said: string, since: number): number {
+  #afterRefusal({ retryAfterMs }: RequestFailure, pass: Pass, said: string): number {
     const { delayMs, rateLimitMs } = this.#settings
-    const blockedMs = performance.now() - Math.max(since, this.#gate.answeredAt) + (retryAfterMs ?? 0)
+    const { answering, answeredAt } = this.#gate
+    const now = performance.now()
+    const since = answering > 0 ? now : Math.max((this.#firstRefusalAt ??= now), answeredAt)
+    const blockedMs = now - since + (retryAfterMs ?? 0)
     if (blockedMs > rateLimitMs) {
       throw this.#fatal(
         'QUOTA_EXHAUSTED',
@@ -81,10 +84,11 @@ export class Retries {
     return 0
   }
 
-  #afterFault({ kind, retryAfterMs = 0 }: RequestFailure, pass: Pass, said: string, since: number): number {
+  #afterFault({ kind, retryAfterMs = 0 }: RequestFailure, pass: Pass, said: string): number {
     const { attempts, delayMs, rateLimitMs } = this.#settings
     const { name, endpoint } = this.#route
     const gate = this.#gate
+    const since = (this.#firstFaultAt ??= performance.now())
     if (kind === 'overloaded') pass.overloaded()
     const isFirstContact = kind === 'unreachable' && gate.answeredAt === -Infinity
     const allowed = isFirstContact ? Math.min(attempts, FIRST_CONTACT_ATTEMPTS) : attempts

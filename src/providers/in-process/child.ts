@@ -3,9 +3,11 @@ import { type AgentServices, type AgentSpec, modelFor, openAgent } from '../../a
 import type { Equip } from '../../agent/tool.ts'
 import type { ProviderRequest, SubagentRun } from '../../subagents/provider.ts'
 import type { Scope } from '../../subagents/scope.ts'
+import { requireShellSandbox } from '../../tools/workspace/shell-sandbox.ts'
 
 export async function prepare(scope: Scope, services: AgentServices): Promise<{ model: string }> {
   const { model } = await modelFor(scope, services)
+  await requireShellSandbox(scope.grants, services.env, scope.cwd)
   return { model: model.route.name }
 }
 

@@ -1,0 +1,121 @@
+import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest'
+import { Gate, gateFor } from '../../src/models/gate.ts'
+import { fixedWindow, slidingWindow, tokenBucket } from '../support/rate-limiters.ts'
+
+beforeEach(() => void vi.useFakeTimers())
+afterEach(() => void vi.useRealTimers())
+
+const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms))
+
+function enter(gate, more = {}) {
+  const { signal } = new AbortController()
+  return gate.enter({ ticket: gate.ticket(), model: 'm', delayMs: 0, signal, onThrottled() {}, ...more })
+}
+
+/** Sends `count` requests through a gate on a virtual clock. `admits(now, inFlight)` plays the server. */
+async function simulate(admits, { count = 300, concurrency = count, retryAfterMs, latencyMs = 200 }) {
+  const gate = new Gate()
+  const start = performance.now()
+  const server = { refusals: 0, inFlight: 0, finishedAt: [] }
+  const request = async () => {
+    for (const ticket = gate.ticket(); ;) {
+      const pass = await enter(gate, { ticket })
+      await sleep(2 + ((ticket * 7) % 13))
+      if (admits(performance.now() - start, server.inFlight)) {
+        server.inFlight++
+        await sleep(latencyMs)
+        server.inFlight--
+        server.finishedAt.push(performance.now() - start)
+        pass.admitted()
+        return pass.leave()
+      }
+      server.refusals++
+      pass.refused(retryAfterMs, 500)
+      pass.leave()
+    }
+  }
+  let left = count
+  const workers = Array.from({ length: concurrency }, async () => {
+    while (left-- > 0) await request()
+  })
+  await vi.runAllTimersAsync()
+  await Promise.all(workers)
+  return { ...server, perSecond: (count * 1000) / server.finishedAt.at(-1) }
+}
+
+describe.each([
+  ['a token bucket', () => tokenBucket(20)],
+  ['a fixed window', () => fixedWindow(20, 900)],
+  ['a sliding window', () => slidingWindow(20)],
+])('under %s of 20 a second', (_name, limiter) => {
+  test.each([
+    { concurrency: 16, retryAfterMs: 1000 },
+    { concurrency: 300, retryAfterMs: undefined },
+  ])('300 requests go at nine tenths of that rate with few refusals: %o', async (options) => {
+    const { perSecond, refusals } = await simulate(limiter(), options)
+    expect(perSecond).toBeGreaterThan(18)
+    expect(refusals).toBeLessThan(50)
+  })
+})
+
+test('the pace finds the rate of a bucket that allows only small bursts', async () => {
+  expect((await simulate(tokenBucket(20, 5), { count: 600 })).perSecond).toBeGreaterThan(16)
+})
+
+test('pace and concurrency come back up once a limit is lifted', async () => {
+  const limited = tokenBucket(5)
+  const { finishedAt } = await simulate((now) => now > 1500 || limited(now), { count: 1000 })
+  expect(finishedAt.filter((at) => at > finishedAt.at(-1) - 1000).length).toBeGreaterThan(100)
+})
+
+test('a server that limits concurrency is seldom asked for more', async () => {
+  const { refusals, perSecond } = await simulate((_now, inFlight) => inFlight < 4, { latencyMs: 1000 })
+  expect(refusals).toBeLessThan(60)
+  expect(perSecond).toBeGreaterThan(3)
+})
+
+test('nobody sends until Retry-After has passed, and those who wait are told how long', async () => {
+  const gate = new Gate()
+  const pass = await enter(gate)
+  pass.refused(3000, 500)
+  pass.leave()
+  const [entered, onThrottled] = [vi.fn(), vi.fn()]
+  void enter(gate, { onThrottled }).then(entered)
+  await vi.advanceTimersByTimeAsync(2999)
+  expect(entered).not.toHaveBeenCalled()
+  expect(onThrottled.mock.calls).toEqual([[3000]])
+  await vi.advanceTimersByTimeAsync(1)
+  expect(entered).toHaveBeenCalled()
+})
+
+test('a slow server that refuses nothing soon gets every request at once', async () => {
+  const gate = new Gate()
+  const entered = vi.fn()
+  for (let count = 0; count < 200; count++) void enter(gate).then(entered)
+  await vi.advanceTimersByTimeAsync(0)
+  expect(entered).toHaveBeenCalledTimes(32)
+  await vi.advanceTimersByTimeAsync(1500)
+  expect(entered).toHaveBeenCalledTimes(200)
+})
+
+test('an abort ends a wait, and leaves no timer', async () => {
+  const stop = new AbortController()
+  const waiting = enter(new Gate(), { delayMs: 60_000, signal: stop.signal })
+  stop.abort()
+  await expect(waiting).rejects.toThrow('Aborted')
+  expect(vi.getTimerCount()).toBe(0)
+})
+
+test('a halt fails those who wait for that model, and no others', async () => {
+  const gate = new Gate()
+  const waits = Promise.allSettled(['gone', 'fine'].map((model) => enter(gate, { model, delayMs: 100 })))
+  gate.halt('gone', new Error('No such model.'))
+  await vi.advanceTimersByTimeAsync(100)
+  expect((await waits).map(({ status }) => status)).toEqual(['rejected', 'fulfilled'])
+})
+
+test('one key on one server has one gate', () => {
+  const endpoint = { baseUrl: 'http://127.0.0.1:1/v1', apiKey: 'a' }
+  expect(gateFor({ ...endpoint })).toBe(gateFor(endpoint))
+  expect(gateFor({ ...endpoint, apiKey: 'b' })).not.toBe(gateFor(endpoint))
+})
