@@ -46,7 +46,11 @@ async function measure({ agents, concurrency, ...behaviour }) {
   })
   const script = 'return parallel(Array.from({ length: args }, (_, item) => () => agent(`Item ${item}`)))'
   try {
-    const run = await runtime.workflows.start({ script, meta: { name: 'rate', description: 'Rate' }, args: agents })
+    const run = await runtime.workflows.start({
+      script,
+      meta: { name: 'rate', description: 'Rate' },
+      args: agents,
+    })
     const start = performance.now()
     const outcome = await run.result
     const seconds = (performance.now() - start) / 1000
@@ -68,7 +72,13 @@ async function limits() {
   for (const limiter of ['tokenBucket', 'fixedWindow']) {
     for (const retryAfter of [true, false]) {
       for (const concurrency of [16, 300]) {
-        const { finished, seconds, refusals } = await measure({ agents: 300, concurrency, limiter, retryAfter, turns: 1 })
+        const { finished, seconds, refusals } = await measure({
+          agents: 300,
+          concurrency,
+          limiter,
+          retryAfter,
+          turns: 1,
+        })
         const share = finished / seconds / RATE
         show(
           finished === 300 && share >= 0.9 && refusals < 150,
@@ -93,7 +103,13 @@ async function schedule() {
 try {
   writeFileSync(join(folder, 'a.txt'), 'A line of text.\n'.repeat(100))
   const resolveDir = fileURLToPath(new URL('../test/support', import.meta.url))
-  await build({ stdin: { contents: SERVER, resolveDir }, bundle: true, platform: 'node', format: 'esm', outfile: serverFile })
+  await build({
+    stdin: { contents: SERVER, resolveDir },
+    bundle: true,
+    platform: 'node',
+    format: 'esm',
+    outfile: serverFile,
+  })
   console.log(`Node ${process.versions.node}, ${cpus().length} CPUs, load ${loadavg()[0].toFixed(1)}`)
   if (process.argv[2] !== 'schedule') await limits()
   if (process.argv[2] !== 'limits') await schedule()

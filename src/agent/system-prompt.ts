@@ -13,7 +13,7 @@ const ROOT_RIGHTS =
   'Your permissions are fixed, and you cannot ask for approval. If a task needs more, tell the user, who can grant it with --allow.'
 
 const CHILD_RIGHTS =
-  'Your permissions are fixed. You cannot ask for approval or put a question to anyone. If an action is refused, do not repeat it: go on without it, and say so. Only your final answer reaches whoever gave you the task, so make it complete.'
+  'Your permissions are fixed. You cannot ask for approval or put a question to anyone. If an action is refused, do not repeat it: go on without it, and say so. Whoever gave you the task sees your final answer but not your work, so make it complete.'
 
 const STRUCTURED = `Finish by calling ${STRUCTURED_TOOL} with your result, after any other work. Only that call counts as your answer.`
 

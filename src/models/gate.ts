@@ -1,14 +1,8 @@
 import type { Endpoint } from './endpoint.ts'
-import { Pace } from './pace.ts'
-
-/** Requests in flight before a server has admitted any: all that a dead key or a first rate limit gets. */
-const FIRST_LIMIT = 32
+import { Throttle } from './throttle.ts'
 
 /** Refusals come at once, so a request that has had none for this long is taken as admitted. */
 const ADMITTED_AFTER_MS = 500
-
-/** Vendors count requests by the minute at most. A longer wait is for something else. */
-const LONGEST_PERIOD_MS = 60_000
 
 /** What was learned about a server is forgotten once it has been left alone this long. */
 const FORGET_AFTER_MS = 120_000
@@ -60,15 +54,8 @@ export class Gate {
   #tickets = 0
   #queue: Waiter[] = []
   #timer: NodeJS.Timeout | undefined
-  #pace = new Pace()
+  #throttle = new Throttle()
   #inFlight = 0
-  #limit = FIRST_LIMIT
-  /** How many others were in flight at the last wave of refusals, and at the one before. */
-  #busy = { now: 0, before: 0 }
-  #pausedUntil = 0
-  /** Requests that were sent together are refused together, and count as one wave. */
-  #wave = 0
-  #wavesInARow = 0
   #usedAt = 0
 
   ticket(): number {
@@ -90,7 +77,7 @@ export class Gate {
     const { signal } = entrant
     const now = performance.now()
     if (this.#inFlight === 0 && this.#queue.length === 0 && now - this.#usedAt > FORGET_AFTER_MS)
-      this.#forget()
+      this.#throttle = new Throttle()
     return new Promise((resolve, reject) => {
       signal.throwIfAborted()
       const onAbort = (): void => this.#dismiss((other) => other === waiter, new Error('Aborted.'))
@@ -114,20 +101,7 @@ export class Gate {
   halt(model: string, error: Error): void {
     this.#dismiss((waiter) => waiter.model === model, error)
     this.#givenUp = 0
-    if (this.#queue.length === 0) this.#forget()
-  }
-
-  /** Refused twice at the same concurrency: that is what the server limits, so more is tried only slowly. */
-  get #isLimitKnown(): boolean {
-    const { now, before } = this.#busy
-    return now > 0 && now === before && this.#limit < now + 2
-  }
-
-  #forget(): void {
-    this.#pace = new Pace()
-    this.#limit = FIRST_LIMIT
-    this.#busy = { now: 0, before: 0 }
-    this.#wave = this.#wavesInARow = 0
+    if (this.#queue.length === 0) this.#throttle = new Throttle()
   }
 
   #dismiss(isChosen: (waiter: Waiter) => boolean, error: Error): void {
@@ -139,9 +113,9 @@ export class Gate {
 
   #advance(): void {
     clearTimeout(this.#timer)
-    while (this.#queue.length > 0 && this.#inFlight + 1 <= this.#limit) {
+    while (this.#queue.length > 0 && this.#inFlight < this.#throttle.limit) {
       const now = performance.now()
-      const opensAt = Math.max(this.#pausedUntil, this.#pace.nextAt)
+      const opensAt = this.#throttle.opensAt(this.#inFlight)
       const index = opensAt > now ? -1 : this.#queue.findIndex(({ notBefore }) => notBefore <= now)
       if (index < 0) {
         const readyAt = this.#queue.reduce((least, { notBefore }) => Math.min(least, notBefore), Infinity)
@@ -150,66 +124,46 @@ export class Gate {
       }
       this.#queue.splice(index, 1)[0]?.settle(this.#issuePass(now))
     }
-    if (this.#wave > 0) this.#tellWaiters()
+    if (this.#throttle.hasSlowed) this.#tellWaiters()
   }
 
   #tellWaiters(): void {
-    const pauseMs = this.#pausedUntil - performance.now()
+    const pauseMs = this.#throttle.pausedUntil - performance.now()
     for (const waiter of this.#queue.filter(({ isTold }) => !isTold)) {
       waiter.isTold = true
       waiter.onThrottled(pauseMs > 0 ? pauseMs : undefined)
     }
   }
 
-  #issuePass(sentAt: number): Pass {
-    const wave = this.#wave
-    this.#inFlight++
-    this.#pace.sent(sentAt)
-    let isAdmitted = false
-    let isAnswering = false
-    const admitted = (): void => {
-      if (isAdmitted) return
-      isAdmitted = true
-      const isHeldBack = this.#queue.length > 0 && this.#inFlight + 1 > this.#limit
-      if (isHeldBack) this.#limit += this.#isLimitKnown ? 1 / (4 * this.#limit) : 1
+  #issuePass(now: number): Pass {
+    const throttle = this.#throttle
+    const sent = throttle.sent(now)
+    let state: 'sent' | 'let-in' | 'answering' = 'sent'
+    const letIn = (): void => {
+      if (state !== 'sent') return
+      state = 'let-in'
+      if (this.#queue.length > 0 && this.#inFlight >= throttle.limit) throttle.widen()
       this.#advance()
     }
-    const timer = setTimeout(admitted, ADMITTED_AFTER_MS)
-    const beginsWave = (): boolean => wave === this.#wave && ++this.#wave > 0
+    const timer = setTimeout(letIn, ADMITTED_AFTER_MS)
+    this.#inFlight++
     return {
       admitted: () => {
-        this.#wavesInARow = 0
+        letIn()
+        state = 'answering'
         this.answering++
-        isAnswering = true
-        admitted()
+        throttle.answering()
       },
-      refused: (retryAfterMs = 0, delayMs) => {
-        let pauseMs = retryAfterMs
-        if (beginsWave()) {
-          this.#pace.beginWave(Math.min(Math.max(retryAfterMs, 2 * delayMs), LONGEST_PERIOD_MS))
-          this.#busy = { before: this.#busy.now, now: 0 }
-          pauseMs ||= backoff(delayMs / 4, ++this.#wavesInARow)
-        }
-        this.#pace.refused(sentAt)
-        this.#busy.now = this.#inFlight - 1
-        this.#limit = Math.max(1, this.#busy.now)
-        this.#pausedUntil = Math.max(this.#pausedUntil, performance.now() + pauseMs)
-      },
-      overloaded: () => {
-        if (beginsWave()) this.#limit = Math.ceil(this.#inFlight / 2)
-      },
+      refused: (retryAfterMs, delayMs) =>
+        throttle.refused(sent, this.#inFlight - 1, retryAfterMs ?? 0, delayMs),
+      overloaded: () => throttle.overloaded(sent, this.#inFlight),
       leave: () => {
         clearTimeout(timer)
-        if (isAnswering) this.answering--
+        if (state === 'answering') this.answering--
         this.#inFlight--
         this.#usedAt = performance.now()
         this.#advance()
       },
     }
   }
-}
-
-/** The delay after the nth failure in a row. */
-export function backoff(firstMs: number, failures: number): number {
-  return firstMs * Math.min(2 ** (failures - 1), 64)
 }

@@ -2,8 +2,9 @@ import type { Config } from '../config/schema.ts'
 import { type ErrorCode, FanfoldError } from '../errors.ts'
 import { plural } from '../text.ts'
 import { describeFailure, RequestFailure } from './failure.ts'
-import { backoff, type Gate, type Pass } from './gate.ts'
+import type { Gate, Pass } from './gate.ts'
 import type { Route } from './route.ts'
+import { backoff } from './throttle.ts'
 
 const DEFAULTS = { attempts: 8, delayMs: 500, rateLimitMs: 120_000 }
 

@@ -30,7 +30,14 @@ describe.each(MODELS)('%s', (model) => {
 
 test.each([
   [MODELS[0], { type: 'error', error: { type: 'overloaded_error', message: 'Overloaded' } }],
-  [MODELS[1], { type: 'error', sequence_number: 0, error: { type: 'tokens', code: 'rate_limit_exceeded', message: 'Slow down' } }],
+  [
+    MODELS[1],
+    {
+      type: 'error',
+      sequence_number: 0,
+      error: { type: 'tokens', code: 'rate_limit_exceeded', message: 'Slow down' },
+    },
+  ],
   [MODELS[3], { error: { code: 429, message: 'Slow down' } }],
 ])('a refusal inside a stream of %s is retried, and costs nothing', async (model, event) => {
   const { run } = await setUp(inTurn({ raw: [event] }, 'Done.'), { model })
@@ -40,18 +47,29 @@ test.each([
 test('a silent server and a silent stream are retried, but a slow tool is no stall', async () => {
   const slow = tool('slow', () => until(() => stalling.requests.length >= 3 && 'ok'))
   const config = { stallMs: 100, retry: { delayMs: 1 } }
-  const stalling = await setUp(inTurn({ fault: 'silent' }, { text: 'So', fault: 'hang' }, 'Done.'), { config })
-  const working = await setUp(({ toolResults }) => (toolResults[0] ? 'Worked.' : call('slow')), { config, tools: [slow] })
+  const stalling = await setUp(inTurn({ fault: 'silent' }, { text: 'So', fault: 'hang' }, 'Done.'), {
+    config,
+  })
+  const working = await setUp(({ toolResults }) => (toolResults[0] ? 'Worked.' : call('slow')), {
+    config,
+    tools: [slow],
+  })
   const results = await Promise.all([stalling.run(), working.run()])
   expect(results.map(({ text }) => text)).toEqual(['Done.', 'Worked.'])
-  expect(stalling.progress).toContainEqual(expect.objectContaining({ detail: expect.stringContaining('stallMs') }))
+  expect(stalling.progress).toContainEqual(
+    expect.objectContaining({ detail: expect.stringContaining('stallMs') }),
+  )
 })
 
 describe('a cause that would fail every child', () => {
   test.each([
     ['AUTH_FAILED', { status: 401, error: 'Incorrect API key: dummy-openai-key' }, 'Set OPENAI_API_KEY'],
     ['AUTH_FAILED', { status: 400, error: 'API key not valid.' }, 'Set OPENAI_API_KEY'],
-    ['QUOTA_EXHAUSTED', { status: 429, error: { code: 'insufficient_quota', message: 'No more.' } }, 'Add credit'],
+    [
+      'QUOTA_EXHAUSTED',
+      { status: 429, error: { code: 'insufficient_quota', message: 'No more.' } },
+      'Add credit',
+    ],
     ['QUOTA_EXHAUSTED', { status: 400, error: 'Your credit balance is too low.' }, 'Add credit'],
     ['QUOTA_EXHAUSTED', { status: 402, error: 'Insufficient Balance' }, 'Add credit'],
     ['QUOTA_EXHAUSTED', { status: 429, headers: { 'retry-after': '3600' } }, 'Try again later'],
@@ -63,7 +81,10 @@ describe('a cause that would fail every child', () => {
   ])('is %s at once, and does not hold back a later child: %j', async (code, reply, remedy) => {
     const { run, requests } = await setUp(inTurn(reply, 'Done.'), { model: MODELS[1] })
     const result = await run()
-    expect(result).toMatchObject({ stopReason: 'error', fatal: { code, message: expect.stringContaining(remedy) } })
+    expect(result).toMatchObject({
+      stopReason: 'error',
+      fatal: { code, message: expect.stringContaining(remedy) },
+    })
     expect(JSON.stringify(result)).not.toContain('dummy-openai-key')
     expect(requests).toHaveLength(1)
     expect((await run()).text).toBe('Done.')
@@ -75,7 +96,9 @@ describe('a cause that would fail every child', () => {
       await until(() => progress.filter(({ type }) => type === 'wait').length === 10)
       return { status: 401 }
     })
-    const children = await Promise.all(['First.', ...Array(10).fill('Sibling.')].map((prompt) => start(prompt)))
+    const children = await Promise.all(
+      ['First.', ...Array(10).fill('Sibling.')].map((prompt) => start(prompt)),
+    )
     for (const { result } of children) expect((await result).fatal.code).toBe('AUTH_FAILED')
     expect(requests).toHaveLength(11)
   })

@@ -27,7 +27,13 @@ describe("the run's model", () => {
 
   test('with no model, the error gives each way to set one', () => {
     const message = refusal({}, { env: { OPENAI_API_KEY: ' ' } })
-    const ways = [...Object.keys(KEYS), '--base-url', '--provider codex', '--provider claude-code', '--dry-run']
+    const ways = [
+      ...Object.keys(KEYS),
+      '--base-url',
+      '--provider codex',
+      '--provider claude-code',
+      '--dry-run',
+    ]
     for (const way of ['NO_MODEL', ...ways]) expect(message).toContain(way)
   })
 
@@ -126,7 +132,12 @@ describe('the model that a script asks for', () => {
 })
 
 describe('prices', () => {
-  const tokens = { inputTokens: 100_000, outputTokens: 1000, cacheReadTokens: 60_000, cacheWriteTokens: 20_000 }
+  const tokens = {
+    inputTokens: 100_000,
+    outputTokens: 1000,
+    cacheReadTokens: 60_000,
+    cacheWriteTokens: 20_000,
+  }
 
   test('cached input has its own prices', async () => {
     const pricer = await pricerFor('anthropic/claude-sonnet-4-5', {})

@@ -10,7 +10,11 @@ describe('DeepSeek', () => {
   test.each([DEEPSEEK, 'deepseek/deepseek-reasoner', 'openrouter/deepseek/x'])(
     '%s gets its reasoning back with a turn that called tools',
     async (model) => {
-      const { run, requests } = await setUp(thinking(), { model, tools, env: { OPENROUTER_API_KEY: 'dummy-key' } })
+      const { run, requests } = await setUp(thinking(), {
+        model,
+        tools,
+        env: { OPENROUTER_API_KEY: 'dummy-key' },
+      })
       await run()
       expect(requests[1].body.messages[2]).toMatchObject({ reasoning_content: 'I should look.' })
     },
@@ -31,7 +35,9 @@ describe('OpenAI-compatible servers', () => {
   ])("Ollama's several calls at index 0, with %s, all run", async (_name, ids) => {
     const chunks = ['one', 'two'].map((path, index) =>
       chunk({
-        tool_calls: [{ index: 0, id: ids[index], function: { name: 'look', arguments: JSON.stringify({ path }) } }],
+        tool_calls: [
+          { index: 0, id: ids[index], function: { name: 'look', arguments: JSON.stringify({ path }) } },
+        ],
       }),
     )
     const reply = { raw: [...chunks, chunk({}, 'tool_calls'), '[DONE]'] }
@@ -79,7 +85,10 @@ test('OpenAI stores nothing, gets its encrypted reasoning back, and leaves optio
   const { run, requests } = await setUp(thinking(), { model: GPT, tools })
   await run()
   expect(requests[1].body).toMatchObject({ store: false, tools: [{ strict: false }] })
-  expect(requests[1].body.input[2]).toMatchObject({ type: 'reasoning', encrypted_content: expect.any(String) })
+  expect(requests[1].body.input[2]).toMatchObject({
+    type: 'reasoning',
+    encrypted_content: expect.any(String),
+  })
 })
 
 describe.each(MODELS)('%s', (model) => {
@@ -102,7 +111,8 @@ describe.each(MODELS)('%s', (model) => {
 
   test('an effort that is refused is lowered, then dropped, with a warning and once for all siblings', async () => {
     const { run, requests, progress } = await setUp(
-      (request) => (effortOf(request) ? { status: 400, error: 'This model does not support effort.' } : 'Done.'),
+      (request) =>
+        effortOf(request) ? { status: 400, error: 'This model does not support effort.' } : 'Done.',
       { model },
     )
     const scope = { agentOptions: { effort: 'max' } }

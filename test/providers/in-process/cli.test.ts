@@ -10,7 +10,10 @@ const ANSWERS = Array.from({ length: AGENTS }, (_, item) => `Item ${item}: hello
 const usage = { inputTokens: 900, outputTokens: 100 }
 
 function readThenAnswer({ prompt, toolResults: [result] }) {
-  return { ...(result ? { text: `${prompt}: ${/hello/.exec(result.text)}` } : call('read', { path: 'a.txt' })), usage }
+  return {
+    ...(result ? { text: `${prompt}: ${/hello/.exec(result.text)}` } : call('read', { path: 'a.txt' })),
+    usage,
+  }
 }
 
 async function userOf(model, handler, config = {}) {
@@ -44,7 +47,10 @@ describe.each(MODELS)('through the CLI, with %s', (model) => {
     expect(requests.length).toBeGreaterThanOrEqual(15.5 * 0.7)
     expect(outcome.usage.costUsd).toBeCloseTo(requests.length * 0.01, 10)
 
-    expect(await fanfold('resume', outcome.runId, flag, high)).toMatchObject({ exitCode: 0, outcome: { value: ANSWERS } })
+    expect(await fanfold('resume', outcome.runId, flag, high)).toMatchObject({
+      exitCode: 0,
+      outcome: { value: ANSWERS },
+    })
     expect(requests).toHaveLength(2 * AGENTS)
   })
 
@@ -60,7 +66,9 @@ describe.each(MODELS)('through the CLI, with %s', (model) => {
       model,
       (request) => {
         const key = request.headers['x-api-key'] ?? request.headers.authorization
-        return isKeyDead ? { status: 401, error: `Bad key ${key}` } : (faults.shift() ?? readThenAnswer(request))
+        return isKeyDead
+          ? { status: 401, error: `Bad key ${key}` }
+          : (faults.shift() ?? readThenAnswer(request))
       },
       { stallMs: 400 },
     )

@@ -24,12 +24,17 @@ describe('starting', () => {
 
   test.runIf(process.platform === 'linux')('prepare refuses a shell when there is no sandbox', async () => {
     const { spawn, scopeOf } = await setUp(() => 'Unused.', { env: { PATH: '' } })
-    await expect(spawn.prepare(scopeOf({ grants: ['shell'] }))).rejects.toMatchObject({ code: 'PERMISSION_DENIED' })
+    await expect(spawn.prepare(scopeOf({ grants: ['shell'] }))).rejects.toMatchObject({
+      code: 'PERMISSION_DENIED',
+    })
   })
 
   test('the session records who the child was and what it could do', async () => {
     const { run, store, scopeOf, cwd } = await setUp(() => 'Done.')
-    await run('Go.', { scope: { id: 'child', runId: 'run', grants: ['write'] }, parent: scopeOf({ id: 'parent' }) })
+    await run('Go.', {
+      scope: { id: 'child', runId: 'run', grants: ['write'] },
+      parent: scopeOf({ id: 'parent' }),
+    })
     expect(store.sessions.get('child')).toMatchObject({
       runId: 'run',
       parentId: 'parent',
@@ -66,7 +71,9 @@ describe('starting', () => {
 describe('fork', () => {
   async function parentInItsSecondTurn() {
     const replies = { 'One.': 'First answer.', 'Two.': call('delegate'), 'Child.': '' }
-    const world = await setUp(({ lastPrompt }) => replies[lastPrompt], { tools: [tool('delegate', untilAborted)] })
+    const world = await setUp(({ lastPrompt }) => replies[lastPrompt], {
+      tools: [tool('delegate', untilAborted)],
+    })
     const parent = await world.openRoot('parent')
     await parent.turn('One.', NEVER)
     void parent.turn('Two.', NEVER)
@@ -76,7 +83,10 @@ describe('fork', () => {
 
   test("sees the parent's completed turns only, and never gives them as its output", async () => {
     const { run, fork, parent, requests } = await parentInItsSecondTurn()
-    expect(await run('Child.', { provider: fork, parent })).toMatchObject({ stopReason: 'completed', text: '' })
+    expect(await run('Child.', { provider: fork, parent })).toMatchObject({
+      stopReason: 'completed',
+      text: '',
+    })
     expect(textsOf(requests.at(-1))).toEqual(['One.', 'First answer.', 'Child.'])
   })
 
@@ -115,7 +125,11 @@ describe('continuing a child that was cut off', () => {
     store.db.run('DELETE FROM transcripts WHERE id > ?', kept)
     const again = await run('Go.', { outputSchema, continueFrom: 'first' })
     expect([requests.length - 3, body.mock.calls.length - 2]).toEqual([asked, read])
-    expect(again).toMatchObject({ structured: { done: true }, reads: whole.reads, usage: { inputTokens: asked * 100 } })
+    expect(again).toMatchObject({
+      structured: { done: true },
+      reads: whole.reads,
+      usage: { inputTokens: asked * 100 },
+    })
   })
 
   test.each([
@@ -124,7 +138,9 @@ describe('continuing a child that was cut off', () => {
     ['write', /^Outcome unknown/, true],
   ])('a call with the effect %s that a cancel cut off is answered %s', async (effect, text, hasWritten) => {
     const body = vi.fn(() => 'second run').mockImplementationOnce(untilAborted)
-    const { start, run, requests } = await setUp(inTurn(call('act'), 'Done.'), { tools: [tool('act', body, { effect })] })
+    const { start, run, requests } = await setUp(inTurn(call('act'), 'Done.'), {
+      tools: [tool('act', body, { effect })],
+    })
     const first = await start()
     await until(() => body.mock.calls.length)
     await first.dispose()

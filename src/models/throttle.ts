@@ -1,0 +1,82 @@
+import { Pace } from './pace.ts'
+
+/** Requests in flight before a server has admitted any: all that a dead key or a first rate limit gets. */
+const FIRST_LIMIT = 32
+
+/** Vendors count requests by the minute at most. A longer wait is for something else. */
+const LONGEST_PERIOD_MS = 60_000
+
+export interface Sent {
+  at: number
+  /** Requests that were sent together are refused together, and count as one wave. */
+  wave: number
+}
+
+/** The delay after the nth failure in a row. */
+export function backoff(firstMs: number, failures: number): number {
+  return firstMs * Math.min(2 ** (failures - 1), 64)
+}
+
+/** What a server's answers have shown about how fast, and how many at once, requests may go. */
+export class Throttle {
+  /** The most requests in flight. */
+  limit = FIRST_LIMIT
+  pausedUntil = 0
+  readonly #pace = new Pace()
+  #wave = 0
+  #wavesInARow = 0
+  /** How many others were in flight at the last wave of refusals, and at the one before. */
+  #busy = 0
+  #busyBefore = 0
+  #busyHoldsUntil = 0
+  #holdsInARow = 0
+
+  get hasSlowed(): boolean {
+    return this.#wave > 0
+  }
+
+  /** The earliest time for the next request. */
+  opensAt(inFlight: number): number {
+    return Math.max(this.pausedUntil, this.#pace.nextAt, inFlight >= this.#busy ? this.#busyHoldsUntil : 0)
+  }
+
+  sent(at: number): Sent {
+    this.#pace.sent(at)
+    return { at, wave: this.#wave }
+  }
+
+  /** A request was let in while others wait for the limit. */
+  widen(): void {
+    this.limit += this.hasSlowed ? 1 : 2
+  }
+
+  answering(): void {
+    this.#wavesInARow = 0
+  }
+
+  /** `others` are the requests still in flight. Every wait that the server does not name scales with `delayMs`. */
+  refused({ at, wave }: Sent, others: number, retryAfterMs: number, delayMs: number): void {
+    const now = performance.now()
+    let pauseMs = retryAfterMs
+    if (wave === this.#wave) {
+      this.#wave++
+      this.#pace.beginWave(Math.min(Math.max(retryAfterMs, 2 * delayMs), LONGEST_PERIOD_MS))
+      this.#busyBefore = this.#busy
+      this.#holdsInARow = this.#busyHoldsUntil > 0 ? this.#holdsInARow + 1 : 1
+      pauseMs ||= backoff(delayMs / 4, ++this.#wavesInARow)
+    }
+    this.#pace.refused(at)
+    this.#busy = others
+    this.limit = others + 1
+    // Refused twice at the same concurrency: the server may limit that, so it is held, each time for longer.
+    this.#busyHoldsUntil =
+      others > 0 && others === this.#busyBefore ? now + backoff(2 * delayMs, this.#holdsInARow) : 0
+    this.pausedUntil = Math.max(this.pausedUntil, now + pauseMs)
+  }
+
+  overloaded({ wave }: Sent, inFlight: number): void {
+    if (wave !== this.#wave) return
+    this.#wave++
+    this.limit = Math.floor(inFlight / 2) + 1
+  }
+}
