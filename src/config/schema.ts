@@ -4,6 +4,7 @@ import { delegationConfig } from './delegation.ts'
 import { modelsConfig } from './models.ts'
 import { providersConfig } from './providers.ts'
 import { GRANTS } from './settings.ts'
+import { temporalConfig } from './temporal.ts'
 
 const count = z.int().positive()
 
@@ -32,6 +33,7 @@ export const configSchema = z
       .partial(),
     ...modelsConfig,
     ...providersConfig,
+    ...temporalConfig,
     ...agentTypesConfig,
     ...delegationConfig,
   })
