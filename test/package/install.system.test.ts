@@ -50,7 +50,7 @@ test('the packed package maps a repository on this Node and on Node 24, has type
   const copy = tempFolder()
   await execa(
     'cp',
-    ['-R', 'package.json', 'README.md', 'LICENSE', 'dist', 'docs', 'examples', 'types', 'workflows', copy],
+    ['-R', 'package.json', 'README.md', 'LICENSE', 'dist', 'docs', 'types', 'workflows', copy],
     { cwd: ROOT },
   )
   await execa('npm', ['pkg', 'delete', 'scripts'], { cwd: copy })

@@ -1,0 +1,28 @@
+// One engine in a process of its own, so that neither's garbage or threads count against the other.
+import { setTimeout as sleep } from 'node:timers/promises'
+import { answerTo, META, runtimeAnswering, timeRun } from './support.mjs'
+
+let waiting = 0
+const answer = (prompt) => (prompt === 'wait' ? new Promise(() => waiting++) : answerTo(prompt))
+const { workflows } =
+  process.argv[2] === 'reference'
+    ? await (await import('./reference/engine.mjs')).referenceAnswering(answer)
+    : await runtimeAnswering(answer)
+const start = (script) => workflows.start({ script, meta: META })
+
+async function residentBytes(runs) {
+  for (let count = waiting; count < runs; count++) await start("return await agent('wait')")
+  const isSettled = () => waiting === runs
+  while (!isSettled()) await sleep(20)
+  await sleep(500)
+  globalThis.gc()
+  return process.memoryUsage.rss()
+}
+
+process.on('message', async ({ script, expected, waitingRuns }) => {
+  if (script) return process.send((await timeRun(() => start(script), expected)).ms)
+  const before = await residentBytes(10)
+  process.send(((await residentBytes(10 + waitingRuns)) - before) / waitingRuns)
+})
+process.on('disconnect', () => process.exit())
+process.send('ready')
