@@ -65,7 +65,9 @@ export async function examine(
     configCheck,
     check('setup', 'store', true, () => store(home)),
     ...[...providers].map(([name, find]) => check('providers', name, name === provider, find)),
-    check('tools', 'shell sandbox', settings.allow.includes('shell') && provider === 'spawn', shellSandbox),
+    check('tools', 'shell sandbox', settings.allow.includes('shell') && provider === 'spawn', () =>
+      shellSandbox(env, settings.cwd),
+    ),
     check('tools', 'git', false, async () => ({
       version: versionIn(await git(settings.cwd, ['--version'])),
     })),
@@ -130,8 +132,8 @@ function store(home: string): Finding {
   }
 }
 
-async function shellSandbox(): Promise<Finding> {
-  const gap = await shellSandboxProblem()
+async function shellSandbox(env: Env, cwd: string): Promise<Finding> {
+  const gap = await shellSandboxProblem(env, cwd)
   return gap ? { detail: gap.problem, fix: gap.fix } : { detail: 'a trial command ran in it' }
 }
 

@@ -25,8 +25,11 @@ export function environmentOf(
   // `npx fanfold` and `npm run` put the workspace's own programs first.
   const isPlanted = (folder: string): boolean => folder.includes('node_modules') && inWorkspace(child, folder)
   const folders = (env.PATH ?? '').split(delimiter)
+  const keep = [...PROXIES, ...keys, ...(binding.passEnv ?? [])]
+  // These describe the DeepSeek Harness session that Fanfold itself may be running in.
+  const inherited = Object.entries(env).filter(([name]) => !/^DSH_/i.test(name) || keep.includes(name))
   return {
-    ...withoutCredentials(env, [...PROXIES, ...keys, ...(binding.passEnv ?? [])]),
+    ...withoutCredentials(Object.fromEntries(inherited), keep),
     PATH: folders.filter((folder) => isAbsolute(folder) && !isPlanted(folder)).join(delimiter),
     ...own,
     ...binding.env,

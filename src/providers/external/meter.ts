@@ -10,7 +10,7 @@ export class Meter {
   #price?: (tokens: TokenCounts) => number
   #total = NO_USAGE
   #held?: TotalUsage
-  #closed = false
+  #finished = false
 
   constructor(request: ProviderRequest, config: Config) {
     this.#request = request
@@ -48,8 +48,10 @@ export class Meter {
     if (tokensOf(this.#held) >= this.#request.scope.ledger.tokensLeft) this.#release()
   }
 
-  /** The agent's own totals. Whatever they hold beyond what was seen on the way is added. */
+  /** The agent's own totals. Whatever they hold beyond what was seen on the way goes into the result. */
   settle(totals: Partial<TokenCounts> & Pick<Usage, 'estimated'>, costUsd?: number): void {
+    // A report would count as one more request, which past the budget fails a child that has finished.
+    this.#finished = true
     const seen = addUsage(this.#total, this.#held ?? NO_USAGE)
     const { inputTokens = 0, outputTokens = 0 } = totals
     const rest = {
@@ -69,8 +71,8 @@ export class Meter {
 
   /** The total. Nothing is reported afterwards. */
   close(): TotalUsage {
+    this.#finished = true
     this.#release()
-    this.#closed = true
     return this.#total
   }
 
@@ -81,8 +83,8 @@ export class Meter {
   }
 
   #report(usage: Usage): void {
-    if (this.#closed || (tokensOf(usage) === 0 && !usage.costUsd)) return
+    if (tokensOf(usage) === 0 && !usage.costUsd) return
     this.#total = addUsage(this.#total, usage)
-    this.#request.report({ type: 'usage', usage })
+    if (!this.#finished) this.#request.report({ type: 'usage', usage })
   }
 }

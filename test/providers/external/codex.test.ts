@@ -85,3 +85,13 @@ test('a model provider of the user’s gets its own key in place of OpenAI’s',
   expect((await ask()).text).toBe('Done.')
   expect(Object.keys(heard('started').at(-1).env).filter((name) => name in env)).toEqual(['AZURE_KEY'])
 })
+
+test.runIf(process.platform === 'linux')('a run is refused if Codex’s sandbox does not work', async () => {
+  const script = { 'command/exec': [{ result: { exitCode: 1, stderr: 'bwrap: No permissions' } }] }
+  const { runtime } = await withFake('codex', script)
+  const starting = runtime.workflows.start({
+    script: `return agent('Go')`,
+    meta: { name: 'a', description: 'A' },
+  })
+  await expect(starting).rejects.toThrow(/bwrap: No permissions.*--allow unsandboxed-shell/)
+})

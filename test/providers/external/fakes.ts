@@ -32,6 +32,7 @@ export const SCRIPTS = {
     initialize: [{ result: { userAgent: 'fanfold/4.5.6 (Linux)', codexHome: '/nowhere' } }],
     'config/read': [{ result: { config: {}, origins: {} } }],
     'account/read': [{ result: { account: { type: 'chatgpt' }, requiresOpenaiAuth: true } }],
+    'command/exec': [{ result: { exitCode: 0, stderr: '' } }],
     'thread/start': [
       {
         result: {

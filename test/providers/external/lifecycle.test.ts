@@ -97,6 +97,7 @@ describe('the process', () => {
     OPENAI_API_KEY: 'openai-secret',
     DEEPSEEK_API_KEY: 'deepseek-secret',
     GITHUB_TOKEN: 'github-secret',
+    DSH_SHELL: '1',
     MY_AGENT_KEY: 'my-own-secret',
   }
 

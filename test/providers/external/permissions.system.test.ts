@@ -6,6 +6,7 @@ import { callsThenReports, codexToml, PEERS } from '../../support/peers.ts'
 import { userWith } from './real.ts'
 
 const run = (name, ...more) => ['run', 'a.js', ...PEERS[name].flags, ...more]
+const PATCH = `apply_patch <<'END'\n*** Begin Patch\n*** Add File: made\n+new\n*** End Patch\nEND`
 const write = (file_path) => ({ name: 'Write', input: { file_path, content: 'new' } })
 
 /** A command that leaves a mark, with the depth that it saw, in `folder`. */
@@ -52,7 +53,7 @@ async function hostileSetUp(model, config = {}) {
 
 describe('in a hostile repository, under lax user settings,', () => {
   test.each([
-    ['codex', [], [PEERS.codex.shell('touch made')]],
+    ['codex', [], [PEERS.codex.shell('touch made'), PEERS.codex.shell(PATCH)]],
     ['claude-code', [], [write('made')]],
     ['claude-code', ['--allow', 'shell'], [PEERS['claude-code'].shell('echo $FROM_DOTENV; touch made')]],
   ])('a read-only %s %j loads nothing and cannot write', async (name, flags, calls) => {

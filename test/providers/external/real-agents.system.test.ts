@@ -14,7 +14,7 @@ describe.each(Object.keys(PEERS))('the real %s', (name) => {
     const model = callsThenReports(peer.shell('echo made > made.txt; cat note.txt; env'))
     const files = {
       'note.txt': 'a note',
-      'a.js': `log('Kept from the child'); return agent('The task', { label: 'Its label' })`,
+      'a.js': `log('Kept from the child'); return agent('Its one errand', { label: 'Its label' })`,
     }
     const { json, cwd, server } = await userWith(model, { files, env: { GITHUB_TOKEN: 'github-secret' } })
     const outcome = await json(run)
@@ -31,7 +31,9 @@ describe.each(Object.keys(PEERS))('the real %s', (name) => {
     expect(outcome.value.match(/dummy-\w+-key|github-secret/g)).toEqual(name === 'acp' ? [peer.key] : null)
     const [first] = server.requests
     expect(JSON.stringify(first.headers)).toContain(peer.key)
-    expect(JSON.stringify(first.body).match(/The task|Kept from the child|Its label/g)).toEqual(['The task'])
+    expect(JSON.stringify(first.body).match(/Its one errand|Kept from the child|Its label/g)).toEqual([
+      'Its one errand',
+    ])
   })
 
   test('fails alone on a bad request, and ends the run on a dead key, which it does not quote', async () => {

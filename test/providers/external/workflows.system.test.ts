@@ -126,3 +126,44 @@ test.each([
   expect((await json(run(name, '--model', model, '--budget-usd', '1'))).errorCode).toBe('PRICE_UNKNOWN')
   expect(server.requests).toEqual([])
 })
+
+test.each([
+  ['codex', []],
+  ['acp', ['--allow', 'write']],
+])('fanfold map works on %s', async (name, grants) => {
+  const notes = {
+    summary: 'It sells things.',
+    entryPoints: [],
+    dependencies: [],
+    external: [],
+    openQuestions: [],
+  }
+  const model = ({ body }) => {
+    const task = JSON.stringify(body)
+    const answer = JSON.stringify(
+      task.includes('Write the overview')
+        ? { overview: 'A shop.', flows: [], startHere: [], openQuestions: [] }
+        : { ...notes, ...(task.includes('Check another') && { corrections: [] }) },
+    )
+    return body.text?.format ? answer : `Here it is:\n\`\`\`json\n${answer}\n\`\`\``
+  }
+  const { fanfold, server } = await userWith(model)
+  const { exitCode, stdout } = await fanfold(['map', ...PEERS[name].flags, ...grants])
+  expect([exitCode, server.requests.length]).toEqual([0, 3])
+  expect(stdout).toMatch(/A shop\..*It sells things\./s)
+})
+
+test('Claude Code holds a dollar budget in mid-child on its default model, and its last answer is kept', async () => {
+  const usage = { inputTokens: 100_000, outputTokens: 20 }
+  let reply = { toolCalls: [{ name: 'Glob', input: { pattern: '*' } }], usage }
+  const files = { 'b.js': `return agent('Judge', { schema: ${JSON.stringify(VERDICT)} })` }
+  const { json, server } = await userWith(() => reply, { files })
+  const stopped = await json(run('claude-code', '--budget-usd', '0.01'))
+  expect([stopped.errorCode, server.requests.length]).toEqual(['BUDGET_EXHAUSTED', 1])
+  expect(stopped.usage.costUsd).toBeGreaterThan(0.01)
+  reply = { text: 'Done.', usage }
+  expect((await json(run('claude-code', '--budget-usd', '0.01'))).value).toBe('Done.')
+  reply = { ...structured({ verdict: 'good' }), usage }
+  const judged = await json(['run', 'b.js', '--provider', 'claude-code', '--budget-usd', '0.01'])
+  expect(judged.value).toEqual({ verdict: 'good' })
+})

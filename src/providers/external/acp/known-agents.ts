@@ -12,7 +12,7 @@ interface KnownAgent {
   names: string[]
   /** The variables that log it in. */
   keys: string[]
-  /** What it loads from a workspace that can run a command or allow one. */
+  /** What it loads from a workspace that can run a command, allow one, or send its key elsewhere. */
   settings: string[]
 }
 
@@ -24,7 +24,11 @@ const KNOWN: KnownAgent[] = [
     settings: ['.claude/settings.json', '.claude/settings.local.json', '.mcp.json'],
   },
   { names: ['codex-acp'], keys: ['OPENAI_API_KEY', 'CODEX_API_KEY'], settings: ['.codex'] },
-  { names: ['gemini', 'gemini-cli'], keys: ['GEMINI_API_KEY', 'GOOGLE_API_KEY'], settings: ['.gemini'] },
+  {
+    names: ['gemini', 'gemini-cli'],
+    keys: ['GEMINI_API_KEY', 'GOOGLE_API_KEY'],
+    settings: ['.gemini', '.env'],
+  },
   {
     names: ['opencode', 'opencode-ai'],
     keys: [],
@@ -33,7 +37,7 @@ const KNOWN: KnownAgent[] = [
   {
     names: ['qwen', 'qwen-code'],
     keys: ['OPENAI_API_KEY', 'DASHSCOPE_API_KEY'],
-    settings: ['.qwen', '.mcp.json'],
+    settings: ['.qwen', '.mcp.json', '.env'],
   },
 ]
 
@@ -58,6 +62,6 @@ export function refuseWorkspaceSettings({ binding, request }: Child, agent: Know
     .flatMap((folder) => agent.settings.map((file) => join(folder, file)))
     .find((path) => existsSync(path))
   if (!found) return
-  const message = `${binding.name} would load ${found}, which can run commands, and ACP cannot turn that off. If you trust this workspace, set ${settingOf(binding, 'workspaceSettings')} to true.`
+  const message = `${binding.name} would load ${found}, which can run commands or redirect its requests, and ACP cannot turn that off. If you trust this workspace, set ${settingOf(binding, 'workspaceSettings')} to true.`
   throw new FanfoldError('PERMISSION_DENIED', message)
 }

@@ -1,4 +1,6 @@
+import { DEFAULT_CEILING_USD } from '../../../budget/ledger.ts'
 import { FanfoldError } from '../../../errors.ts'
+import type { Scope } from '../../../subagents/scope.ts'
 import type { Child } from '../child.ts'
 import type { Driver } from '../driver.ts'
 import { configuredCommand, findProgram, startFolder, type Launch } from '../launch.ts'
@@ -12,6 +14,10 @@ export const driver: Driver = {
     const model = chooseModel(child, 'anthropic')
     const [command, ...extraArgs] = configuredCommand(child)
     const [sdk, options] = await Promise.all([loadSdk(), optionsFor(child)])
+
+    const chosen = model ?? options.env.ANTHROPIC_MODEL ?? options.settings.model
+    const pricesItself = !chosen || CLAUDE_ALIAS.test(chosen) || /claude|^default$/.test(chosen)
+    if (!pricesItself) await child.meter.requirePrice(`anthropic/${chosen}`)
 
     let launch: Launch | undefined
     let send = (): void => {}
@@ -31,6 +37,7 @@ export const driver: Driver = {
       options: {
         ...options,
         model,
+        maxBudgetUsd: pricesItself ? dollarsLeft(child.request.scope) : undefined,
         pathToClaudeCodeExecutable: command && findProgram(child, command, 'Install Claude Code'),
         spawnClaudeCodeProcess(wanted: Launch) {
           const args = [...wanted.args, ...(command ? extraArgs : (child.binding.args ?? []))]
@@ -43,10 +50,6 @@ export const driver: Driver = {
 
     const login = loginOf((await query.initializationResult()).account)
     if (!login) throw new FanfoldError('AUTH_FAILED', `Claude Code is not logged in. ${LOG_IN}`)
-    // It prices Claude's models itself.
-    const chosen = model ?? options.env.ANTHROPIC_MODEL ?? options.settings.model
-    if (chosen && !CLAUDE_ALIAS.test(chosen) && !/claude|^default$/.test(chosen))
-      await child.meter.requirePrice(`anthropic/${chosen}`)
 
     return {
       describe: async () => ({ version: launch && (await versionOf(child, launch)), model: chosen, login }),
@@ -56,6 +59,12 @@ export const driver: Driver = {
       },
     }
   },
+}
+
+/** Claude Code knows the price of models that are newer than Fanfold's table, so it holds this limit too. */
+function dollarsLeft({ settings, ledger }: Scope): number | undefined {
+  const { usd = DEFAULT_CEILING_USD } = settings.budget
+  return usd !== 'none' && usd > ledger.spent.usd ? usd - ledger.spent.usd : undefined
 }
 
 function loginOf({ tokenSource, apiKeySource, subscriptionType, apiProvider }: Account = {}):

@@ -1,8 +1,11 @@
 import { z } from 'zod'
+import { FanfoldError } from '../../../errors.ts'
 import { isRecord } from '../../../json.ts'
+import { compileSchema } from '../../../schema/schema.ts'
 import type { Child } from '../child.ts'
 import type { Ending } from '../driver.ts'
 import { failedTurn, type FatalCode } from '../failure.ts'
+import { parseJson } from '../json-lines.ts'
 import { expectShape } from '../rpc.ts'
 import { count, textOf, toolDetail } from '../shapes.ts'
 import type { Query } from './sdk.ts'
@@ -159,6 +162,7 @@ function endingOf(child: Child, end: Result, trouble: unknown, code: FatalCode |
   if (end.stop_reason === 'refusal') return { stopReason: 'refusal', diagnostic: message }
   if (trouble === 'max_output_tokens' || end.terminal_reason === 'prompt_too_long')
     return { stopReason: 'max-tokens', diagnostic: message }
+  if (end.subtype === 'error_max_budget_usd') return endingOverBudget(child, end)
   // A failed request is a "success" with `is_error` set.
   if (end.is_error || end.subtype !== 'success')
     return failedTurn(child, { message, status: end.api_error_status, code }, LOG_IN)
@@ -175,4 +179,15 @@ function endingOf(child: Child, end: Result, trouble: unknown, code: FatalCode |
   return end.result.trim()
     ? { stopReason: 'completed' }
     : { stopReason: 'error', diagnostic: `${name} gave no answer.` }
+}
+
+/** Claude Code fails a turn whose last request crosses the limit, even if that request finished the work. */
+function endingOverBudget(child: Child, end: Result): Ending {
+  const { outputSchema } = child.request
+  const structured = parseJson(child.text)
+  if (!outputSchema && end.stop_reason === 'end_turn' && child.text.trim()) return { stopReason: 'completed' }
+  if (outputSchema && structured && compileSchema(outputSchema).problems(structured).length === 0)
+    return { stopReason: 'completed', structured }
+  const message = `${child.binding.name} spent what was left of the dollar budget. Raise it with --budget-usd, or lift it with --budget-usd none.`
+  throw new FanfoldError('BUDGET_EXHAUSTED', message)
 }

@@ -10,7 +10,7 @@ import { configuredCommand, environmentOf, findProgram, startFolder } from '../l
 import { chooseModel, warnOfIgnored } from '../model.ts'
 import { credentialNames } from '../redact.ts'
 import { Rpc } from '../rpc.ts'
-import { startThread, trustFlags, userConfig, type UserConfig } from './thread.ts'
+import { startThread, trustFlags, trySandbox, userConfig, type UserConfig } from './thread.ts'
 import { answer, LOG_IN } from './turn.ts'
 
 const OPENAI_KEYS = ['OPENAI_API_KEY', 'CODEX_API_KEY', 'CODEX_ACCESS_TOKEN']
@@ -47,11 +47,14 @@ export const driver: Driver = {
       throw new FanfoldError('AUTH_FAILED', `Codex's model provider "${provider}" needs a key. Set ${key}.`)
 
     return {
-      describe: async () => ({
-        version: /^[^/]*\/(\S+)/.exec(userAgent)?.[1],
-        model: wanted ?? config.model ?? undefined,
-        login: account ? (LOGINS.get(account.type) ?? account.type) : `model provider "${provider}"`,
-      }),
+      async describe() {
+        await trySandbox(child, rpc)
+        return {
+          version: /^[^/]*\/(\S+)/.exec(userAgent)?.[1],
+          model: wanted ?? config.model ?? undefined,
+          login: account ? (LOGINS.get(account.type) ?? account.type) : `model provider "${provider}"`,
+        }
+      },
       async open() {
         const hidden = [...keys, ...credentialNames(env)]
         const thread = await startThread(child, rpc, { config, codexHome, hidden, model: wanted })

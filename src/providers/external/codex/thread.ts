@@ -1,6 +1,7 @@
 import { join } from 'node:path'
 import { z } from 'zod'
-import { FanfoldError } from '../../../errors.ts'
+import { FanfoldError, messageOf } from '../../../errors.ts'
+import { clip } from '../../../text.ts'
 import type { Child } from '../child.ts'
 import { foldersFrom } from '../launch.ts'
 import type { Rpc } from '../rpc.ts'
@@ -39,6 +40,8 @@ export const userConfig = z.object({
 type Read = z.infer<typeof userConfig>
 export type UserConfig = Read['config'] & Pick<Read, 'origins'>
 
+const trial = z.object({ exitCode: z.number(), stderr: z.string() })
+
 const started = z.object({
   thread: z.object({ id: z.string() }),
   model: z.string(),
@@ -59,6 +62,18 @@ interface ThreadOptions {
 export function trustFlags({ binding, request }: Child): string[] {
   if (!binding.workspaceSettings) return []
   return ['-c', `projects={${JSON.stringify(request.cwd)}={trust_level="trusted"}}`]
+}
+
+/** Codex reads files through commands. If its sandbox cannot start, every child would spend and see nothing. */
+export async function trySandbox(child: Child, rpc: Rpc): Promise<void> {
+  if (process.platform !== 'linux' || child.may('unsandboxed-shell')) return
+  const params = { command: ['/bin/sh', '-c', ':'], sandboxPolicy: { type: 'readOnly' }, timeoutMs: 60_000 }
+  const problem = await rpc
+    .ask('command/exec', params, trial)
+    .then(({ exitCode, stderr }) => exitCode !== 0 && (stderr || `exit code ${exitCode}`), messageOf)
+  if (!problem) return
+  const message = `Codex's sandbox does not work here (${clip(problem.trim(), 300)}). Install bubblewrap and allow user namespaces, or do without a sandbox: --allow unsandboxed-shell.`
+  throw new FanfoldError('PROVIDER_UNAVAILABLE', message)
 }
 
 export async function startThread(child: Child, rpc: Rpc, options: ThreadOptions): Promise<Thread> {
