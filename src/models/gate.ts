@@ -1,9 +1,6 @@
 import type { Endpoint } from './endpoint.ts'
 import { Throttle } from './throttle.ts'
 
-/** Refusals come at once, so a request that has had none for this long is taken as admitted. */
-const ADMITTED_AFTER_MS = 500
-
 /** What was learned about a server is forgotten once it has been left alone this long. */
 const FORGET_AFTER_MS = 120_000
 
@@ -145,7 +142,7 @@ export class Gate {
       if (this.#queue.length > 0 && this.#inFlight >= throttle.limit) throttle.widen()
       this.#advance()
     }
-    const timer = setTimeout(letIn, ADMITTED_AFTER_MS)
+    const timer = setTimeout(letIn, throttle.admittedAfterMs)
     this.#inFlight++
     return {
       admitted: () => {

@@ -20,6 +20,8 @@ export class Pace {
   #count = 0
   #countBefore = 0
   #waves = 0
+  /** The last send before the latest wave of refusals was noticed. */
+  #waveEnd = 0
   #proven = Infinity
   /** The proven count before the last wave. If the wave confirms it, trying for more is put off. */
   #expected = Infinity
@@ -53,21 +55,24 @@ export class Pace {
       this.#allowance = this.#proven + Math.ceil(Math.max(1, this.#proven * 0.05) * 3 ** beyond)
   }
 
-  /** Begins a wave of refusals, from a server that seems to count requests over `period`. */
-  beginWave(period: number): void {
+  /** Begins a wave of refusals, from a server that counts over `period`. One that imposes a wait is risked less often. */
+  beginWave(period: number, imposesWait: boolean): void {
     // The first count comes from an unpaced rush, which may have straddled two of the server's windows.
     this.#countBefore = this.#waves++ > 1 ? this.#count || this.#countBefore : 0
     this.#expected = this.#proven
+    this.#waveEnd = this.#sends.at(-1) ?? 0
     this.#period = period * MARGIN
     this.#fullPeriods = this.#sentInPeriod = this.#evenAt = 0
-    this.#patience = Math.min(this.#patience * 8 || 2, MAX_PATIENCE)
+    this.#patience = Math.min(this.#patience * (imposesWait ? 8 : 2) || 2, MAX_PATIENCE)
   }
 
   /** Each refusal corrects the count of what got through. */
   refused(sentAt: number): void {
     const index = this.#sends.lastIndexOf(sentAt)
     if (index >= 0) this.#sends.splice(index, 1)
-    this.#count = this.#sends.filter((at) => at > sentAt - this.#period / MARGIN).length
+    this.#count = this.#sends.filter(
+      (at) => at <= this.#waveEnd && at > this.#waveEnd - this.#period / MARGIN,
+    ).length
     // One low count may be chance. No count at all means that the server is shut, and says nothing of its rate.
     this.#proven = this.#allowance = Math.max(this.#count, this.#countBefore) || Infinity
     if (this.#count > 0) this.#burst = Math.min(this.#burst, this.#proven)

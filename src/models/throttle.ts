@@ -35,6 +35,14 @@ export class Throttle {
     return this.#wave > 0
   }
 
+  /**
+   * Refusals come at once, so a request that has had none for this long is taken as admitted. The first ones get
+   * longer: they open connections, and a wrong guess would let a whole fan-out rush in.
+   */
+  get admittedAfterMs(): number {
+    return this.hasSlowed ? 500 : 2000
+  }
+
   /** The earliest time for the next request. */
   opensAt(inFlight: number): number {
     return Math.max(this.pausedUntil, this.#pace.nextAt, inFlight >= this.#busy ? this.#busyHoldsUntil : 0)
@@ -57,13 +65,12 @@ export class Throttle {
   /** `others` are the requests still in flight. Every wait that the server does not name scales with `delayMs`. */
   refused({ at, wave }: Sent, others: number, retryAfterMs: number, delayMs: number): void {
     const now = performance.now()
-    let pauseMs = retryAfterMs
     if (wave === this.#wave) {
       this.#wave++
-      this.#pace.beginWave(Math.min(Math.max(retryAfterMs, 2 * delayMs), LONGEST_PERIOD_MS))
+      this.#pace.beginWave(Math.min(Math.max(retryAfterMs, 2 * delayMs), LONGEST_PERIOD_MS), retryAfterMs > 0)
       this.#busyBefore = this.#busy
       this.#holdsInARow = this.#busyHoldsUntil > 0 ? this.#holdsInARow + 1 : 1
-      pauseMs ||= backoff(delayMs / 4, ++this.#wavesInARow)
+      this.#wavesInARow++
     }
     this.#pace.refused(at)
     this.#busy = others
@@ -71,6 +78,8 @@ export class Throttle {
     // Refused twice at the same concurrency: the server may limit that, so it is held, each time for longer.
     this.#busyHoldsUntil =
       others > 0 && others === this.#busyBefore ? now + backoff(2 * delayMs, this.#holdsInARow) : 0
+    // Each refusal renews the pause. Slow ones would otherwise each let a new request in, to be refused in turn.
+    const pauseMs = retryAfterMs || backoff(delayMs / 4, this.#wavesInARow || 1)
     this.pausedUntil = Math.max(this.pausedUntil, now + pauseMs)
   }
 

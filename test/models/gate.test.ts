@@ -13,14 +13,18 @@ function enter(gate, more = {}) {
 }
 
 /** Sends `count` requests through a gate on a virtual clock. `admits(now, inFlight)` plays the server. */
-async function simulate(admits, { count = 300, concurrency = count, retryAfterMs, latencyMs = 200 }) {
+async function simulate(
+  admits,
+  { count = 300, concurrency = count, retryAfterMs, latencyMs = 200, lagMs = 13 },
+) {
   const gate = new Gate()
   const start = performance.now()
-  const server = { refusals: 0, inFlight: 0, finishedAt: [] }
+  const server = { sent: 0, refusals: 0, inFlight: 0, finishedAt: [] }
   const request = async () => {
     for (const ticket = gate.ticket(); ;) {
       const pass = await enter(gate, { ticket })
-      await sleep(2 + ((ticket * 7) % 13))
+      const lag = 2 + ((++server.sent * 97) % lagMs)
+      await sleep(lag)
       if (admits(performance.now() - start, server.inFlight)) {
         server.inFlight++
         await sleep(latencyMs)
@@ -30,6 +34,7 @@ async function simulate(admits, { count = 300, concurrency = count, retryAfterMs
         return pass.leave()
       }
       server.refusals++
+      await sleep(lag)
       pass.refused(retryAfterMs, 500)
       pass.leave()
     }
@@ -56,6 +61,10 @@ describe.each([
     expect(perSecond).toBeGreaterThan(18)
     expect(refusals).toBeLessThan(50)
   })
+})
+
+test('refusals that are slow to arrive do not breed more', async () => {
+  expect((await simulate(tokenBucket(20), { lagMs: 600 })).refusals).toBeLessThan(100)
 })
 
 test('the pace finds the rate of a bucket that allows only small bursts', async () => {
@@ -92,9 +101,9 @@ test('a slow server that refuses nothing soon gets every request at once', async
   const gate = new Gate()
   const entered = vi.fn()
   for (let count = 0; count < 200; count++) void enter(gate).then(entered)
-  await vi.advanceTimersByTimeAsync(0)
+  await vi.advanceTimersByTimeAsync(1900)
   expect(entered).toHaveBeenCalledTimes(32)
-  await vi.advanceTimersByTimeAsync(1500)
+  await vi.advanceTimersByTimeAsync(2100)
   expect(entered).toHaveBeenCalledTimes(200)
 })
 
