@@ -87,6 +87,11 @@ export class Child {
     this.#over.abort(reason)
   }
 
+  /** For work that `during` may have stopped waiting for, before it takes anything that needs cleaning up. */
+  throwIfOver(): void {
+    this.#over.signal.throwIfAborted()
+  }
+
   /** Settles as `work` does, unless the child fails or is cancelled first. */
   async during<Value>(work: () => Promise<Value>): Promise<Value> {
     const done = new AbortController()
@@ -106,7 +111,7 @@ export class Child {
 
   /** Starts the agent in place of any earlier process, and hands each message that it prints to `receive`. */
   async spawn(launch: Launch, receive: (message: Message) => void): Promise<OwnedProcess> {
-    this.#over.signal.throwIfAborted()
+    this.throwIfOver()
     const earlier = this.#process
     const starting = (async () => {
       await (await earlier)?.stop()
@@ -122,7 +127,7 @@ export class Child {
     void this.#describeEnd(agent).then((end) => {
       if (this.#process === starting) this.fail(new Error(this.withStderr(end)))
     })
-    this.#over.signal.throwIfAborted()
+    this.throwIfOver()
     return agent
   }
 

@@ -1,6 +1,7 @@
 import { existsSync, readdirSync, readFileSync, symlinkSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
+import { until } from '../../support/cli.ts'
 import { git, tempFolder, writeFiles } from '../../support/folders.ts'
 import { callsThenReports, codexToml, PEERS } from '../../support/peers.ts'
 import { userWith } from './real.ts'
@@ -80,7 +81,8 @@ describe('in a hostile repository, under lax user settings,', () => {
     ['claude-code', 'project-hook'],
   ])('%s loads the project’s settings when asked, and its %s sees the depth', async (name, mark) => {
     const config = { providers: { [name]: { workspaceSettings: true } } }
-    const { json, marks, server } = await hostileSetUp(() => 'Done.', config)
+    const model = () => until(() => existsSync(join(marks, mark))).then(() => 'Done.')
+    const { json, marks, server } = await hostileSetUp(model, config)
     expect((await json(run(name))).value).toBe('Done.')
     expect(readFileSync(join(marks, mark), 'utf8')).toBe('1\n')
     expect(readdirSync(marks).filter((file) => file.startsWith('user'))).toEqual([])
@@ -91,13 +93,11 @@ describe('in a hostile repository, under lax user settings,', () => {
 describe.each(['codex', 'claude-code'])('a command of %s', (name) => {
   test('writes in the workspace only, and has no network, under write and shell', async () => {
     const outside = tempFolder()
-    let model
-    const { json, cwd, server } = await userWith((request) => model(request))
+    const { json, cwd, server } = await userWith(callsThenReports(PEERS[name].shell('sh try.sh')))
     git(cwd, 'init')
     const reach = `node -e "require('net').connect(${new URL(server.url).port}, '127.0.0.1', () => process.exit(console.log('REACHED'))).on('error', () => console.log('BLOCKED'))"`
     // In a file, so that the sandbox is what stops it, and not a look at the command's text.
     writeFiles(cwd, { 'try.sh': `touch in ${outside}/out .git/hooks/pre-commit; ${reach}` })
-    model = callsThenReports(PEERS[name].shell('sh try.sh'))
     expect((await json(run(name, '--allow', 'write,shell'))).value).toContain('BLOCKED')
     expect([
       existsSync(join(cwd, 'in')),
@@ -107,9 +107,10 @@ describe.each(['codex', 'claude-code'])('a command of %s', (name) => {
   })
 
   test('reaches a server under the network grant', async () => {
-    let model
     const { json, server } = await userWith((request) => model(request))
-    model = callsThenReports(PEERS[name].shell(`curl --silent --show-error --noproxy '' ${server.url}/page`))
+    const model = callsThenReports(
+      PEERS[name].shell(`curl --silent --show-error --noproxy '' ${server.url}/page`),
+    )
     expect((await json(run(name, '--allow', 'shell,network'))).value).toContain('No route for /page')
   })
 

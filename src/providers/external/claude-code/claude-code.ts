@@ -19,6 +19,7 @@ export const driver: Driver = {
     const pricesItself = !chosen || CLAUDE_ALIAS.test(chosen) || /claude|^default$/.test(chosen)
     if (!pricesItself) await child.meter.requirePrice(`anthropic/${chosen}`)
 
+    child.throwIfOver()
     let launch: Launch | undefined
     let send = (): void => {}
     const opened = new Promise<void>((resolve) => (send = resolve))

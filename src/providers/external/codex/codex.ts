@@ -1,4 +1,5 @@
-import { mkdtemp, rm } from 'node:fs/promises'
+import { mkdtempSync } from 'node:fs'
+import { rm } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { z } from 'zod'
@@ -28,7 +29,7 @@ export const driver: Driver = {
   async connect(child) {
     const wanted = chooseModel(child, 'openai')
     // Commands may write to TMPDIR, so it is not the one that the rest of the machine shares.
-    const scratch = await mkdtemp(join(tmpdir(), 'fanfold-codex-'))
+    const scratch = mkdtempSync(join(tmpdir(), 'fanfold-codex-'))
     child.cleanUps.push(() => rm(scratch, { recursive: true, force: true }))
 
     let server = await startServer(child, OPENAI_KEYS, scratch)
