@@ -2,21 +2,29 @@ import { closeSync, mkdirSync, openSync, existsSync } from 'node:fs'
 import { join } from 'node:path'
 import { DatabaseSync, type DatabaseSyncInstance, type StatementSyncInstance } from '@photostructure/sqlite'
 import { FanfoldError, messageOf } from '../errors.ts'
+import { Checkpointer } from './checkpointer.ts'
 import { MIGRATIONS } from './migrations.ts'
 
 type Parameter = string | number | null
 
 const BUSY_TIMEOUT_MS = 30_000
+/** Answers of a few KB leave much of a smaller page empty. */
+const PAGE_BYTES = 16_384
+const MAX_LOG_BYTES = 64 * 2 ** 20
+const PAGES_PER_COMMIT = 3
 
 /** The SQLite file. Every failure leaves it as a `STORE_FAILED` that says what to do. */
 export class Database {
   readonly path: string
   readonly #sqlite: DatabaseSyncInstance
   readonly #statements = new Map<string, StatementSyncInstance>()
+  readonly #checkpointer: Checkpointer
   #inTransaction = false
+  #written = 0
 
   constructor(home: string) {
     this.path = join(home, 'fanfold.db')
+    this.#checkpointer = new Checkpointer(this.path)
     this.#sqlite = this.#guard(() => {
       mkdirSync(home, { recursive: true, mode: 0o700 })
       // Made here for its mode, which SQLite copies to its side files. Closing a file that this process
@@ -34,6 +42,7 @@ export class Database {
 
   /** Returns the number of rows changed, and the id of the last one inserted. */
   run(sql: string, ...parameters: Parameter[]): { changes: number; lastInsertRowid: number } {
+    for (const parameter of parameters) if (typeof parameter === 'string') this.#written += parameter.length
     return this.#guard(
       () => this.#statement(sql).run(...parameters) as { changes: number; lastInsertRowid: number },
     )
@@ -55,6 +64,8 @@ export class Database {
     try {
       const result = work()
       this.run('COMMIT')
+      this.#checkpointer.committed(this.#written + PAGES_PER_COMMIT * PAGE_BYTES)
+      this.#written = 0
       return result
     } catch (error) {
       if (this.#sqlite.isTransaction) this.run('ROLLBACK')
@@ -70,6 +81,7 @@ export class Database {
   }
 
   close(): void {
+    this.#checkpointer.close()
     if (this.#sqlite.isOpen) this.#sqlite.close()
   }
 
@@ -81,7 +93,9 @@ export class Database {
         `${this.path} has format ${version}, and this Fanfold reads up to ${MIGRATIONS.length}. Upgrade Fanfold, or set FANFOLD_HOME to another folder.`,
       )
     }
-    this.#sqlite.exec('PRAGMA synchronous = NORMAL')
+    this.#sqlite.exec(
+      `PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = ${MAX_LOG_BYTES / PAGE_BYTES}`,
+    )
     if (version === MIGRATIONS.length) return
     this.#useWriteAheadLog()
     this.transaction(() => {
@@ -94,7 +108,7 @@ export class Database {
   #useWriteAheadLog(): void {
     for (const deadline = Date.now() + BUSY_TIMEOUT_MS; ;) {
       try {
-        return this.#sqlite.exec('PRAGMA journal_mode = WAL')
+        return this.#sqlite.exec(`PRAGMA page_size = ${PAGE_BYTES}; PRAGMA journal_mode = WAL`)
       } catch (error) {
         if (!isLocked(error) || Date.now() > deadline) throw error
         Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 5 + Math.random() * 20)

@@ -2,7 +2,7 @@
  * Entry n takes a store from format n to n + 1. A released entry never changes: add one, and add a
  * store that the release wrote to test/store/fixtures.
  *
- * Text that users or models wrote is always stored as JSON, because SQLite cuts plain text at a NUL.
+ * Text that users or models wrote is stored as JSON (but see call-rows.ts), because SQLite cuts plain text at a NUL.
  */
 export const MIGRATIONS: readonly string[] = [
   `
@@ -26,7 +26,7 @@ export const MIGRATIONS: readonly string[] = [
 
   -- In these two, id packs the run's num and a position, so that a commit has no index to update.
   CREATE TABLE events (id INTEGER PRIMARY KEY, batch TEXT NOT NULL);
-  CREATE TABLE calls (id INTEGER PRIMARY KEY, request TEXT NOT NULL, result TEXT);
+  CREATE TABLE calls (id INTEGER PRIMARY KEY, request TEXT NOT NULL, result TEXT, text TEXT);
 
   CREATE TABLE sessions (
     id TEXT PRIMARY KEY,

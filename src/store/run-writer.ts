@@ -1,4 +1,5 @@
 import type { Outcome, RunEvent } from '../events/events.ts'
+import { toColumns } from './call-rows.ts'
 import type { Database } from './database.ts'
 import type { CallRequest, CallResult, RunEnding } from './records.ts'
 
@@ -6,7 +7,7 @@ import type { CallRequest, CallResult, RunEnding } from './records.ts'
 export const ROWS_PER_RUN = 2 ** 28
 
 const EVENTS_PER_BATCH = 1000
-const SAVE_CALL = 'INSERT OR REPLACE INTO calls (id, request, result) VALUES (?, ?, ?)'
+const SAVE_CALL = 'INSERT OR REPLACE INTO calls (id, request, result, text) VALUES (?, ?, ?, ?)'
 
 /** Buffers one run's events and calls, and commits them together. A failed commit keeps the buffer. */
 export class RunWriter {
@@ -35,28 +36,31 @@ export class RunWriter {
     this.#finished.push({ seq, request, result })
   }
 
-  /** Commits events and results. Prompts of unfinished calls can wait for `commitAll`, which spares quick calls a second write. */
+  /** Commits events and results. Prompts of unfinished calls can wait for `commitPrompts`, which spares quick calls a second write. */
   commit(): void {
     if (this.#events.length > 0 || this.#finished.length > 0) this.#commitWith()
   }
 
-  commitAll(): void {
-    if (this.#unfinished.size === 0) return this.commit()
-    this.#commitWith(() => this.#saveUnfinished())
-    this.#unfinished.clear()
+  /** Also commits the `most` oldest prompts that are waiting, and tells whether more are. */
+  commitPrompts(most: number): boolean {
+    const oldest: [number, CallRequest][] = []
+    for (const entry of this.#unfinished) if (oldest.push(entry) === most) break
+    if (oldest.length > 0) this.#commitWith(() => this.#savePrompts(oldest))
+    for (const [seq] of oldest) this.#unfinished.delete(seq)
+    return this.#unfinished.size > 0
   }
 
   end(ending: RunEnding, outcome: Outcome): void {
     this.#commitWith(() => {
-      this.#saveUnfinished()
+      this.#savePrompts(this.#unfinished)
       this.#db.run('INSERT INTO outcomes (num, body) VALUES (?, ?)', this.#num, JSON.stringify(outcome))
       this.#db.run('UPDATE runs SET ending = ? WHERE num = ?', JSON.stringify(ending), this.#num)
     })
   }
 
-  #saveUnfinished(): void {
-    for (const [seq, request] of this.#unfinished) {
-      this.#db.run(SAVE_CALL, this.#num * ROWS_PER_RUN + seq, JSON.stringify(request), null)
+  #savePrompts(calls: Iterable<[number, CallRequest]>): void {
+    for (const [seq, request] of calls) {
+      this.#db.run(SAVE_CALL, this.#num * ROWS_PER_RUN + seq, JSON.stringify(request), null, null)
     }
   }
 
@@ -64,7 +68,8 @@ export class RunWriter {
     const base = this.#num * ROWS_PER_RUN
     this.#batches = this.#db.transaction(() => {
       for (const { seq, request, result } of this.#finished) {
-        this.#db.run(SAVE_CALL, base + seq, JSON.stringify(request), JSON.stringify(result))
+        const columns = toColumns(result)
+        this.#db.run(SAVE_CALL, base + seq, JSON.stringify(request), columns.result, columns.text)
       }
       let batches = this.#batches
       for (let from = 0; from < this.#events.length; from += EVENTS_PER_BATCH) {

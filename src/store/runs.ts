@@ -1,5 +1,6 @@
 import { FanfoldError } from '../errors.ts'
 import type { CallRef, Outcome, RunEvent } from '../events/events.ts'
+import { fromColumns, type ResultColumns } from './call-rows.ts'
 import type { Database } from './database.ts'
 import type { Presence } from './presence.ts'
 import type {
@@ -126,25 +127,23 @@ export class RunStore {
 
   /** The prompt and result of a call. For a reused call, pass its `reusedFrom`. */
   call({ runId, seq }: CallRef): StoredCall | undefined {
-    const row = this.#db.get<{ request: string; result: string | null }>(
-      `SELECT request, result FROM calls WHERE id = ${NUM} * ${ROWS_PER_RUN} + ?`,
+    const row = this.#db.get<{ request: string } & ResultColumns>(
+      `SELECT request, result, text FROM calls WHERE id = ${NUM} * ${ROWS_PER_RUN} + ?`,
       runId,
       seq,
     )
-    if (!row) return undefined
-    const request = JSON.parse(row.request) as CallRequest
-    return row.result === null ? request : { ...request, result: JSON.parse(row.result) as CallResult }
+    return row && { ...(JSON.parse(row.request) as CallRequest), result: fromColumns(row) }
   }
 
   /** The results of a run's calls, by `seq`. */
-  results(runId: string, seqs: readonly number[]): Map<number, CallResult> {
+  results(runId: string, seqs: readonly number[]): Map<number, CallResult | undefined> {
     const base = this.#base(runId)
-    const rows = this.#db.all<{ seq: number; result: string }>(
-      'SELECT value AS seq, result FROM json_each(?) JOIN calls ON calls.id = ? + value WHERE result IS NOT NULL',
+    const rows = this.#db.all<{ seq: number } & ResultColumns>(
+      'SELECT value AS seq, result, text FROM json_each(?) CROSS JOIN calls ON calls.id = ? + value',
       JSON.stringify(seqs),
       base,
     )
-    return new Map(rows.map((row) => [row.seq, JSON.parse(row.result) as CallResult]))
+    return new Map(rows.map((row) => [row.seq, fromColumns(row)]))
   }
 
   /** Leaves word for the process that runs it. The first reason stands. */

@@ -16,7 +16,8 @@ export function checkResult(
   if (!isRecord(given) || typeof (given.text ?? '') !== 'string') {
     throw new FanfoldError('AGENT_RESULT', 'A provider must resolve its result to { stopReason, text }.')
   }
-  const result = { ...given, text: given.text ?? '' }
+  const { stopReason, structured, usage, diagnostic, fatal, reads } = given
+  const result = { stopReason, text: given.text ?? '', structured, usage, diagnostic, fatal, reads }
   if (!STOP_REASONS.includes(result.stopReason)) {
     result.diagnostic ??= `It stopped for the unknown reason "${result.stopReason}".`
     result.stopReason = 'error'

@@ -125,14 +125,13 @@ export class LiveCall {
     if (this.#stopped) throw new FanfoldError('CANCELLED', this.#stopped.reason)
     const { record, recorder, services } = this.#run
     const { seq, label, phase, options } = this.call
-    const { request, scope } = this.spec
+    const { spec } = this
+    const { request, scope } = spec
     request.onProgress = (progress) => this.#report(progress)
+    // Nobody has seen this scope yet, and copying it for each of many quick calls is measurably slow.
     const ledger = scope.ledger.observed((usage) => recorder.emit({ type: 'agent-usage', seq, usage }))
-    const spec = {
-      ...this.spec,
-      provider: record.dryRun ? placeholderProvider : this.spec.provider,
-      scope: { ...scope, cwd: worktree?.cwd ?? scope.cwd, ledger },
-    }
+    Object.assign(scope, { ledger, cwd: worktree?.cwd ?? scope.cwd })
+    if (record.dryRun) spec.provider = placeholderProvider
     const child = (this.#child = new Child(spec))
     // A start that ignores its signal must not hold the run beyond the teardown's deadline.
     await new Promise<void>((resolve, reject) => {

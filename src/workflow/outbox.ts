@@ -125,7 +125,7 @@ export class Outbox {
     }
   }
 
-  #load(records: Recorded[]): Map<string, Map<number, CallResult>> {
+  #load(records: Recorded[]): Map<string, Map<number, CallResult | undefined>> {
     const runIds = new Set(records.map(({ from }) => from.runId))
     const seqsOf = (runId: string): number[] =>
       records.filter(({ from }) => from.runId === runId).map(({ from }) => from.seq)

@@ -6,6 +6,7 @@ import type { CallRequest, CallResult, RunEnding } from '../store/records.ts'
 import type { RunWriter } from '../store/run-writer.ts'
 
 const PROMPT_DELAY_MS = 100
+const PROMPTS_AT_A_TIME = 200
 const MAX_WARNINGS = 100
 
 /** A run's event stream. Each event goes to the view and the listeners at once, and to the store within the same turn of the event loop. */
@@ -52,10 +53,7 @@ export class Recorder {
 
   request(seq: number, request: CallRequest): void {
     this.#writer.request(seq, request)
-    this.#later ??= setTimeout(() => {
-      this.#later = undefined
-      this.#guard(() => this.#writer.commitAll())
-    }, PROMPT_DELAY_MS)
+    this.#savePromptsLater()
   }
 
   /** Call it in the same turn as the call's `agent-end`, so that both are committed together. */
@@ -85,6 +83,13 @@ export class Recorder {
     applyEvent(this.view, event)
     this.listeners.tell(event)
     return final
+  }
+
+  #savePromptsLater(): void {
+    this.#later ??= setTimeout(() => {
+      this.#later = undefined
+      this.#guard(() => this.#writer.commitPrompts(PROMPTS_AT_A_TIME) && this.#savePromptsLater())
+    }, PROMPT_DELAY_MS)
   }
 
   #guard(write: () => void): boolean {

@@ -58,7 +58,7 @@ test('a store that cannot grow gives a clear error, and loses nothing that was c
     files: { 'a.js': SCRIPT },
   })
   // Node ignores SIGXFSZ, so past this size every write fails, as on a full disk.
-  const limited = ['-c', 'ulimit -f 2000 && exec "$@"', 'sh', process.execPath, CLI]
+  const limited = ['-c', 'ulimit -f 6000 && exec "$@"', 'sh', process.execPath, CLI]
   const full = await execa('sh', [...limited, 'run', 'a.js', ...model, '--concurrency', '1', '--json'], {
     cwd,
     env,

@@ -1,0 +1,22 @@
+import type { CallResult } from './records.ts'
+
+/** A row of `calls` holds an answer in `text` where SQLite can keep it whole: escaping it as JSON would cost more than storing it. */
+export interface ResultColumns {
+  result: string | null
+  text: string | null
+}
+
+export function toColumns(result: CallResult): ResultColumns {
+  const { value, partial, reads } = result
+  const isPlain = typeof value === 'string' && value.isWellFormed() && !value.includes('\0')
+  if (!isPlain) return { result: JSON.stringify(result), text: null }
+  return {
+    result: partial === undefined && reads === undefined ? null : JSON.stringify({ partial, reads }),
+    text: value,
+  }
+}
+
+export function fromColumns({ result, text }: ResultColumns): CallResult | undefined {
+  const stored = result === null ? undefined : (JSON.parse(result) as CallResult)
+  return text === null ? stored : { ...stored, value: text }
+}
