@@ -52,11 +52,13 @@ async function measure({ agents, concurrency, ...behaviour }) {
       args: agents,
     })
     const start = performance.now()
+    const cpuBefore = process.cpuUsage()
     const outcome = await run.result
+    const { user, system } = process.cpuUsage(cpuBefore)
     const seconds = (performance.now() - start) / 1000
     server.send('refusals')
     const [refusals] = await once(server, 'message')
-    return { finished: outcome.agents.completed, seconds, refusals }
+    return { finished: outcome.agents.completed, seconds, refusals, cpuMs: (user + system) / 1000 }
   } finally {
     server.disconnect()
     await runtime.close()
@@ -92,11 +94,10 @@ async function limits() {
 async function schedule() {
   const shape = { agents: 200, concurrency: 16, turns: 3 }
   const ideal = (Math.ceil(shape.agents / shape.concurrency) * shape.turns * LATENCY_MS) / 1000
-  await measure({ ...shape, agents: 32 })
-  const { finished, seconds } = await measure(shape)
+  const { finished, seconds, cpuMs } = await measure(shape)
   show(
     finished === shape.agents && seconds <= ideal * 1.05,
-    `no limit, warm: ${finished} agents of 3 turns finished in ${seconds.toFixed(2)} s, ${((seconds / ideal - 1) * 100).toFixed(1)}% over the ideal ${ideal} s`,
+    `no limit: ${finished} agents of 3 turns finished in ${seconds.toFixed(2)} s, ${((seconds / ideal - 1) * 100).toFixed(1)}% over the ideal ${ideal} s, ${(cpuMs / shape.agents / shape.turns).toFixed(1)} ms of CPU a request`,
   )
 }
 
@@ -111,6 +112,8 @@ try {
     outfile: serverFile,
   })
   console.log(`Node ${process.versions.node}, ${cpus().length} CPUs, load ${loadavg()[0].toFixed(1)}`)
+  // Loads the model library and warms the compiler, which a long run pays for only once.
+  await measure({ agents: 32, concurrency: 16, turns: 3 })
   if (process.argv[2] !== 'schedule') await limits()
   if (process.argv[2] !== 'limits') await schedule()
 } finally {

@@ -128,7 +128,12 @@ export class Gate {
     const pauseMs = this.#throttle.pausedUntil - performance.now()
     for (const waiter of this.#queue.filter(({ isTold }) => !isTold)) {
       waiter.isTold = true
-      waiter.onThrottled(pauseMs > 0 ? pauseMs : undefined)
+      try {
+        waiter.onThrottled(pauseMs > 0 ? pauseMs : undefined)
+      } catch (error) {
+        // This runs in a timer, or in a call of another run, so the fault goes to the entrant whose it is.
+        this.#dismiss((other) => other === waiter, error instanceof Error ? error : new Error(String(error)))
+      }
     }
   }
 

@@ -55,7 +55,7 @@ export class Pace {
       this.#allowance = this.#proven + Math.ceil(Math.max(1, this.#proven * 0.05) * 3 ** beyond)
   }
 
-  /** Begins a wave of refusals, from a server that counts over `period`. One that imposes a wait is risked less often. */
+  /** The server counts over `period`. If its refusals impose a wait, they are risked less often. */
   beginWave(period: number, imposesWait: boolean): void {
     // The first count comes from an unpaced rush, which may have straddled two of the server's windows.
     this.#countBefore = this.#waves++ > 1 ? this.#count || this.#countBefore : 0

@@ -6,8 +6,6 @@ import type { Gate, Pass } from './gate.ts'
 import type { Route } from './route.ts'
 import { backoff } from './throttle.ts'
 
-const DEFAULTS = { attempts: 8, delayMs: 500, rateLimitMs: 120_000 }
-
 /** A server that has never answered is more likely mistyped or switched off than restarting. */
 const FIRST_CONTACT_ATTEMPTS = 3
 
@@ -18,15 +16,16 @@ const FAILURES_OF_AN_OUTAGE = 5
 export class Retries {
   readonly #route: Route
   readonly #gate: Gate
-  readonly #settings: typeof DEFAULTS
+  readonly #settings: Required<NonNullable<Config['retry']>>
   #failures = 0
   #firstFaultAt: number | undefined
   #firstRefusalAt: number | undefined
 
   constructor(route: Route, gate: Gate, settings: Config['retry']) {
+    const { attempts = 8, delayMs = 500, rateLimitMs = 120_000 } = settings ?? {}
     this.#route = route
     this.#gate = gate
-    this.#settings = { ...DEFAULTS, ...settings }
+    this.#settings = { attempts, delayMs, rateLimitMs }
   }
 
   /**

@@ -115,6 +115,16 @@ test('an abort ends a wait, and leaves no timer', async () => {
   expect(vi.getTimerCount()).toBe(0)
 })
 
+test('a listener that throws fails its own entrant only', async () => {
+  const gate = new Gate()
+  const pass = await enter(gate)
+  pass.refused(100, 500)
+  pass.leave()
+  const waits = Promise.allSettled([enter(gate, { onThrottled: () => JSON.parse('') }), enter(gate)])
+  await vi.advanceTimersByTimeAsync(100)
+  expect((await waits).map(({ status }) => status)).toEqual(['rejected', 'fulfilled'])
+})
+
 test('a halt fails those who wait for that model, and no others', async () => {
   const gate = new Gate()
   const waits = Promise.allSettled(['gone', 'fine'].map((model) => enter(gate, { model, delayMs: 100 })))

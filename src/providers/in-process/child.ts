@@ -2,14 +2,6 @@ import { setMaxListeners } from 'node:events'
 import { type AgentServices, type AgentSpec, modelFor, openAgent } from '../../agent/agent.ts'
 import type { Equip } from '../../agent/tool.ts'
 import type { ProviderRequest, SubagentRun } from '../../subagents/provider.ts'
-import type { Scope } from '../../subagents/scope.ts'
-import { requireShellSandbox } from '../../tools/workspace/shell-sandbox.ts'
-
-export async function prepare(scope: Scope, services: AgentServices): Promise<{ model: string }> {
-  const { model } = await modelFor(scope, services)
-  await requireShellSandbox(scope.grants, services.env, scope.cwd)
-  return { model: model.route.name }
-}
 
 export async function startChild(
   provider: 'spawn' | 'fork',

@@ -2,6 +2,7 @@ import type { AgentServices } from '../../agent/agent.ts'
 import type { Equip } from '../../agent/tool.ts'
 import { delegationSettings } from '../../jobs/settings.ts'
 import type { SubagentProvider } from '../../subagents/provider.ts'
+import { prepare } from './prepare.ts'
 
 /** `spawn` and `fork`. This file stays light: the agent loop loads on first use. */
 export function inProcessProviders(services: AgentServices & { equip: Equip }): SubagentProvider[] {
@@ -17,7 +18,7 @@ export function inProcessProviders(services: AgentServices & { equip: Equip }): 
     continuesChildren: true,
     // A child's end waits for its own jobs and children, which have this long.
     disposeDeadlineMs: delegationSettings(services.config).teardownTimeoutMs + 1000,
-    prepare: async (scope) => (await load()).prepare(scope, services),
+    prepare: (scope) => prepare(scope, services),
     start: async (request) => (await load()).startChild(name, request, services),
   }))
 }

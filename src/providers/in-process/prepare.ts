@@ -1,0 +1,19 @@
+import type { AgentServices } from '../../agent/agent.ts'
+import { pricerFor } from '../../models/prices.ts'
+import { resolveRoute } from '../../models/route.ts'
+import type { Scope } from '../../subagents/scope.ts'
+
+/** Dry runs come here too, so it loads no model library, and the price table only for a dollar budget. */
+export async function prepare(scope: Scope, { config, env }: AgentServices): Promise<{ model: string }> {
+  const { name } = resolveRoute(scope, config, env)
+  try {
+    scope.ledger.refuseUnpriced(name)
+  } catch (refusal) {
+    if (!(await pricerFor(name, config))) throw refusal
+  }
+  if (scope.grants.includes('shell')) {
+    const { requireShellSandbox } = await import('../../tools/workspace/shell-sandbox.ts')
+    await requireShellSandbox(scope.grants, env, scope.cwd)
+  }
+  return { model: name }
+}
