@@ -56,7 +56,11 @@ export function withAgentFlags(command: Command): Command {
     .option('--budget-tokens <n>', 'input plus output, such as 500k or 2m', amount)
     .option('--budget-usd <n>', 'dollars, or none (default: 20, where prices are known)', dollars)
     .option('--timeout <time>', 'such as 90s, 20m or 2h; a bare number is seconds', duration)
-    .option('--concurrency <n>', 'agents at once (default: 16; CPUs - 2 for external agents)', whole(0))
+    .option(
+      '--concurrency <n>',
+      'agents at once (default: 16; CPUs - 2 for external agents); with temporal, give the total of the workers',
+      whole(0),
+    )
     .option('--max-agents <n>', 'agents in all (default: 1000)', whole(1))
     .option('--max-depth <n>', 'levels of delegation (default: 3)', whole(0))
     .option('--max-items <n>', 'items in one parallel() or pipeline() (default: 4096)', whole(1))

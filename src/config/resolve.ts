@@ -13,7 +13,7 @@ const LIMIT_RANGES: Record<keyof Limits, [number, number]> = {
   syncTimeoutMs: [1, MAX_DELAY_MS],
   disposeGraceMs: [0, MAX_DELAY_MS],
   maxDepth: [0, Infinity],
-  memoryMb: [8, 2048],
+  memoryMb: [8, 1900],
 }
 
 /** Lays each layer over the ones before it, and checks the result. `undefined` leaves a value as it was. */

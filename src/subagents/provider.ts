@@ -117,6 +117,8 @@ export interface SubagentProvider {
   makesWorktrees?: boolean
   /** Whether a child that was cut off lives on elsewhere, so that `continueFrom` repeats nothing of it. */
   canReattach?(childId: string, scope: Scope): Promise<boolean>
+  /** Stops a child that was cut off and may live on elsewhere. Rejects, within a deadline of its own, if that cannot be confirmed. */
+  stopChild?(childId: string, scope: Scope): Promise<void>
   /** The time that `dispose()` may need, when that exceeds `limits.disposeGraceMs`. */
   disposeDeadlineMs?: number
 }

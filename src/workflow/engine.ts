@@ -3,8 +3,13 @@ import { FanfoldError } from '../errors.ts'
 import type { Outcome, RunEvent } from '../events/events.ts'
 import { Listeners } from '../listeners.ts'
 import type { Meta } from '../script/meta.ts'
+import type { StoredRun } from '../store/records.ts'
+import { refuseLive } from '../store/runs.ts'
+import { rootScope } from '../subagents/root-scope.ts'
 import type { EngineServices } from './context.ts'
+import { readJournal } from './journal.ts'
 import { planResume, planStart, type Plan, type SettingLayers } from './plan.ts'
+import { stopStrays } from './recovery.ts'
 import { Run } from './run.ts'
 import type { ResumeOptions, StartOptions, WorkflowRun, Workflows } from './service.ts'
 
@@ -53,6 +58,8 @@ export class WorkflowEngine implements Workflows {
         `Run ${id} was told to stop, but its process has not answered. It may be suspended; the run stops when it wakes.`,
       )
     }
+    const run = runs.get(id)
+    if (run.status === 'interrupted') await this.#stopRemoteChildren(run)
     return runs.outcome(id)
   }
 
@@ -79,6 +86,19 @@ export class WorkflowEngine implements Workflows {
     this.#live.set(run.id, run)
     this.#poll ??= setInterval(() => this.#takeCancelRequests(), POLL_MS)
     return run
+  }
+
+  async #stopRemoteChildren({ id, settings }: StoredRun): Promise<void> {
+    const { store, subagents, env } = this.#services
+    // A resume that is live has taken them over.
+    refuseLive(store.runs.lineage(id))
+    const problems = await stopStrays(
+      subagents,
+      readJournal(store.runs, id),
+      rootScope(id, settings, env),
+      ({ from }) => from.runId === id,
+    )
+    if (problems.length > 0) throw new FanfoldError('TEARDOWN_FAILED', problems.join('\n'))
   }
 
   #refuseIfStopped({ signal }: ResumeOptions): void {

@@ -1,5 +1,9 @@
+import { messageOf } from '../errors.ts'
+import type { SubagentProvider } from '../subagents/provider.ts'
+import type { Scope } from '../subagents/scope.ts'
+import type { Subagents } from '../subagents/service.ts'
 import type { RunContext } from './context.ts'
-import { markStale, type Journal } from './journal.ts'
+import { markStale, type Journal, type Recorded } from './journal.ts'
 import { clearLeftovers } from './leftovers.ts'
 import { findStaleCalls } from './refresh.ts'
 
@@ -16,16 +20,9 @@ export async function recover(
     for (const note of await clearLeftovers(store.home, store.runs.lineage(record.id))) recorder.warn(note)
   }
 
-  const remote = new Map(
-    subagents.providers().flatMap((provider) => (provider.canReattach ? [[provider.name, provider]] : [])),
-  )
-  const cutOff = [...journal.calls.values()].filter(
-    ({ state, skippedIn }) => state === 'cut-off' && !skippedIn,
-  )
   await Promise.all(
-    cutOff.map(async (call) => {
-      if (call.child)
-        call.reattachable = await remote.get(call.child.provider)?.canReattach?.(call.child.id, scope)
+    cutOffChildren(subagents, journal).map(async ({ call, provider, id }) => {
+      call.reattachable = !call.skippedIn && (await provider.canReattach?.(id, scope))
     }),
   )
 
@@ -39,4 +36,27 @@ export async function recover(
     for (const call of calls) markStale(call, cause)
     if (calls.length > 0) recorder.emit({ type: 'calls-stale', keys: calls.map(({ key }) => key), cause })
   }
+}
+
+/** Stops the children that were cut off, may live on elsewhere, and that `isStray` picks. Returns what could not be confirmed. */
+export async function stopStrays(
+  subagents: Subagents,
+  journal: Journal,
+  scope: Scope,
+  isStray: (call: Recorded) => boolean,
+): Promise<string[]> {
+  const strays = cutOffChildren(subagents, journal).filter(({ call }) => isStray(call))
+  const stops = await Promise.allSettled(strays.map(({ provider, id }) => provider.stopChild?.(id, scope)))
+  return stops.flatMap((stop) => (stop.status === 'rejected' ? messageOf(stop.reason) : []))
+}
+
+function cutOffChildren(
+  subagents: Subagents,
+  { calls }: Journal,
+): { call: Recorded; provider: SubagentProvider; id: string }[] {
+  const providers = new Map(subagents.providers().map((provider) => [provider.name, provider]))
+  return [...calls.values()].flatMap((call) => {
+    const provider = call.state === 'cut-off' && call.child && providers.get(call.child.provider)
+    return provider && call.child ? { call, provider, id: call.child.id } : []
+  })
 }

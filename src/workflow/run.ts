@@ -12,7 +12,7 @@ import { Outbox } from './outbox.ts'
 import { outcomeOf, type Ending } from './outcome.ts'
 import type { Plan } from './plan.ts'
 import { Recorder } from './recorder.ts'
-import { recover } from './recovery.ts'
+import { recover, stopStrays } from './recovery.ts'
 import type { ResumeOptions, WorkflowRun } from './service.ts'
 import { readyScript } from './source.ts'
 
@@ -62,6 +62,16 @@ export class Run implements WorkflowRun {
     this.result = ending.then(async (end) => {
       unwatch()
       await Promise.all([this.#childrenGone, execution])
+      // After an error they are left running, for the next resume to take up.
+      if (record.resumedFrom && !record.dryRun && ('value' in end || end.cancelled)) {
+        for (const problem of await stopStrays(
+          services.subagents,
+          journal,
+          scope,
+          (call) => call.reattachable === true,
+        ))
+          recorder.warn(problem)
+      }
       return this.#conclude(end)
     })
   }
