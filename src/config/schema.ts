@@ -1,6 +1,7 @@
 import { z } from 'zod'
 import { agentTypesConfig } from './agent-types.ts'
 import { delegationConfig } from './delegation.ts'
+import { mcpServersConfig } from './mcp-servers.ts'
 import { modelsConfig } from './models.ts'
 import { providersConfig } from './providers.ts'
 import { GRANTS } from './settings.ts'
@@ -36,6 +37,7 @@ export const configSchema = z
     ...temporalConfig,
     ...agentTypesConfig,
     ...delegationConfig,
+    ...mcpServersConfig,
   })
   .partial()
 

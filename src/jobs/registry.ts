@@ -1,7 +1,7 @@
 import { checkWhole } from '../config/resolve.ts'
 import type { Config } from '../config/schema.ts'
 import { FanfoldError, messageOf } from '../errors.ts'
-import { JobState, type Job, type JobSpec } from './job.ts'
+import { JobState, type Job, type JobSpec, type JobWork } from './job.ts'
 import { delegationSettings, type DelegationSettings } from './settings.ts'
 import { allStopped, endsWithin } from './teardown.ts'
 
@@ -96,16 +96,18 @@ export class JobRegistry {
       if (typeof work?.cancel !== 'function' || typeof work.done?.then !== 'function') {
         throw new FanfoldError('INVALID_ARGUMENT', 'The run() of a job must return { cancel, done }.')
       }
-      const id = this.#nextId(spec.kind)
-      const job = new JobState(id, spec, work, group.onChange)
-      group.jobs.set(id, job)
-      return job.snapshot()
+      return this.#add(group, spec, work)
     } catch (error) {
       queueMicrotask(group.onChange)
       throw error
     } finally {
       group.starting.delete(starting)
     }
+  }
+
+  /** Makes a job of work that is already under way. It counts towards the limit, but is never refused for it. */
+  adopt(spec: Omit<JobSpec, 'run'>, work: JobWork): Job {
+    return this.#add(this.#groupFor(spec), spec, work)
   }
 
   /** Keeps the output of work that is already over, as a completed job that sends no notice. */
@@ -167,6 +169,13 @@ export class JobRegistry {
   close(): Promise<void> {
     const owned = [...this.#owners].map(([id, group]) => this.#dispose(group, id))
     return allStopped('TEARDOWN_FAILED', [...owned, this.#dispose(this.#unowned)])
+  }
+
+  #add(group: Group, spec: Omit<JobSpec, 'run'>, work: JobWork): Job {
+    const id = this.#nextId(spec.kind)
+    const job = new JobState(id, spec, work, group.onChange)
+    group.jobs.set(id, job)
+    return job.snapshot()
   }
 
   #dispose(group: Group, owner?: string): Promise<void> {

@@ -136,7 +136,7 @@ export class Child {
   }
 
   async #takeTurn(hasMessage: boolean): Promise<void> {
-    const { agent, settings } = this.#parts
+    const { agent, parent } = this.#parts
     const turn = (this.#turn = new AbortController())
     // Each of a step's tool calls listens.
     setMaxListeners(0, turn.signal)
@@ -145,7 +145,7 @@ export class Child {
         ? this.#answerNext(turn)
         : agent.turn(undefined, { signal: turn.signal }))
       this.#ending = result
-      if (result.text) this.#output = shorten(result.text, settings.maxResultChars)
+      if (result.text) this.#output = shorten(result.text, parent.maxAnswerChars)
       // Every further turn would fail alike, and use up its message.
       if (result.fatal) this.#closing = true
     } finally {

@@ -6,7 +6,7 @@ import type { Scope } from '../scope.ts'
 import type { SubagentRequest, Subagents } from '../service.ts'
 import { Child, messagesFor, type ChildParts } from './child.ts'
 import { describeChild, readDescriptor, restoreScope, type Descriptor } from './descriptor.ts'
-import type { Parent } from './parent.ts'
+import { refuseGainedServers, type Parent } from './parent.ts'
 
 export interface ChildrenServices {
   store: Store
@@ -15,7 +15,7 @@ export interface ChildrenServices {
   openAgent(spec: AgentSpec): Promise<Agent>
   equip(
     scope: Scope,
-    options: { mcpServers?: string[]; report(output: string): string },
+    options: { mcpServers?: string[]; signal?: AbortSignal; report(output: string): string },
   ): Promise<ChildParts['equipment']>
 }
 
@@ -174,8 +174,9 @@ export class Children {
     const { store, settings, equip, openAgent } = this.#services
     const { id } = scope
     const { label, persona, mcpServers } = descriptor
+    refuseGainedServers(parent, mcpServers)
     let child: Child
-    const equipment = await equip(scope, { mcpServers, report: (output) => child.report(output) })
+    const equipment = await equip(scope, { mcpServers, signal, report: (output) => child.report(output) })
     try {
       const session = { kind: 'continuable', parentId: parent.scope.id, descriptor } as const
       const report: AgentSpec['report'] = (progress) => onProgress?.(progress)

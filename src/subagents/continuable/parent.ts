@@ -1,4 +1,4 @@
-import type { Fault } from '../../errors.ts'
+import { FanfoldError, type Fault } from '../../errors.ts'
 import type { Scope } from '../scope.ts'
 import type { Mailbox } from './mailbox.ts'
 
@@ -6,7 +6,20 @@ import type { Mailbox } from './mailbox.ts'
 export interface Parent {
   readonly scope: Scope
   readonly mailbox: Mailbox
+  /** The MCP servers that its children may have. Absent at the top of the tree, where they may have any. */
+  readonly mcpServers?: readonly string[]
+  /** How much of a child's answer a notice carries. */
+  readonly maxAnswerChars: number
   state: 'live' | 'draining' | 'gone'
   /** Stops that could not be confirmed. While there is one, the parent's own stop cannot be either. */
   readonly unconfirmed: Fault[]
+}
+
+export function refuseGainedServers(parent: Parent | undefined, asked: readonly string[] = []): void {
+  const gained = asked.find((name) => parent?.mcpServers?.includes(name) === false)
+  if (gained === undefined) return
+  throw new FanfoldError(
+    'PERMISSION_DENIED',
+    `A child cannot have the MCP server "${gained}", because the agent that starts it does not. Name the server in that agent's type too.`,
+  )
 }

@@ -1,14 +1,39 @@
 import type { Tool, ToolCall, ToolEffect } from '../../agent/tool.ts'
-import { FanfoldError } from '../../errors.ts'
+import { FanfoldError, messageOf } from '../../errors.ts'
 import type { JobOutcome, JobRegistry } from '../../jobs/registry.ts'
 import type { DelegationSettings } from '../../jobs/settings.ts'
 import type { Store } from '../../store/store.ts'
 import type { Children } from '../../subagents/continuable/children.ts'
 import type { Parent } from '../../subagents/continuable/parent.ts'
+import type { Progress } from '../../subagents/provider.ts'
 import { canChangeThings, passesFilter } from '../../subagents/scope.ts'
 import type { Subagents } from '../../subagents/service.ts'
-import type { Workflows } from '../../workflow/service.ts'
+import type { WorkflowRun, Workflows } from '../../workflow/service.ts'
 import { defineTool, type ToolDefinition } from '../define.ts'
+
+/**
+ * An owner that is another program's agent. It has its own workspace tools, no conversation here to fork, and no
+ * turn that a notice could start. Its tools give whole results, and only `job_output` pages.
+ */
+export interface Host {
+  /** The longest that a call may wait. */
+  waitMs: number
+  page(text: string, offset: number): Page
+}
+
+/** `next` is the offset of the rest, if there is any. */
+export interface Page {
+  page: string
+  next?: number
+}
+
+/** A call whose caller follows the work. */
+export interface WatchedCall extends ToolCall {
+  onRun?(run: WorkflowRun): void
+  onStep?(progress: Progress): void
+  /** Gets the error's text, with the partial output, even when the call rejects because it was aborted. */
+  onFailure?(text: string): void
+}
 
 /** What the delegation tools of one agent work with. */
 export interface ToolContext {
@@ -19,23 +44,24 @@ export interface ToolContext {
   jobs: JobRegistry
   children: Children
   settings: DelegationSettings
+  host?: Host
 }
 
 interface JsonToolDefinition<Input> extends Omit<ToolDefinition<Input>, 'run'>, Pick<Tool, 'concurrent'> {
-  run(input: Input, call: ToolCall): unknown
+  run(input: Input, call: WatchedCall): unknown
 }
 
 /** A tool whose result is JSON, and whose errors carry their code. */
 export function jsonTool<Input>({ concurrent, ...definition }: JsonToolDefinition<Input>): Tool {
   const tool = defineTool({
     ...definition,
-    async run(input, call) {
+    async run(input, call: WatchedCall) {
       try {
         return JSON.stringify(await definition.run(input, call))
       } catch (error) {
-        if (error instanceof FanfoldError)
-          throw new Error(`${error.message} [${error.code}]`, { cause: error })
-        throw error
+        const text = error instanceof FanfoldError ? `${error.message} [${error.code}]` : messageOf(error)
+        call.onFailure?.(text)
+        throw new Error(text, { cause: error })
       }
     },
   })
@@ -70,8 +96,7 @@ export async function startJob(
   }
 }
 
-/** One page of a long text. `next` is the offset of the rest, if there is any. */
-export function pageOf(text: string, offset: number, size: number): { page: string; next?: number } {
+export function pageOf(text: string, offset: number, size: number): Page {
   if (offset + size >= text.length) return { page: text.slice(offset) }
   const page = text.slice(offset, offset + size).replace(/[\ud800-\udbff]$/, '')
   return { page, next: offset + page.length }

@@ -1,19 +1,19 @@
 import type { AgentServices } from '../../agent/agent.ts'
 import type { Equipment } from '../../agent/tool.ts'
-import { FanfoldError } from '../../errors.ts'
 import type { JobRegistry } from '../../jobs/registry.ts'
-import { delegationSettings } from '../../jobs/settings.ts'
+import { delegationSettings, type DelegationSettings } from '../../jobs/settings.ts'
 import { allStopped } from '../../jobs/teardown.ts'
 import { Inbox } from '../../store/inbox.ts'
 import { Children } from '../../subagents/continuable/children.ts'
 import { Mailbox, noticeText, type ChildNotice } from '../../subagents/continuable/mailbox.ts'
-import type { Parent } from '../../subagents/continuable/parent.ts'
+import { refuseGainedServers, type Parent } from '../../subagents/continuable/parent.ts'
 import { passesFilter, type Scope } from '../../subagents/scope.ts'
 import type { Subagents } from '../../subagents/service.ts'
 import type { Workflows } from '../../workflow/service.ts'
+import type { McpServers } from '../mcp/servers.ts'
 import { workspaceTools } from '../workspace/tools.ts'
 import { reportTool } from './children.ts'
-import type { ToolContext } from './context.ts'
+import type { Host, ToolContext } from './context.ts'
 import { Holdings } from './holdings.ts'
 import { Toolbox } from './toolbox.ts'
 
@@ -25,6 +25,9 @@ export interface DelegationServices extends AgentServices {
 
 export interface EquipOptions {
   mcpServers?: string[]
+  /** Gives up on MCP servers that are still starting. */
+  signal?: AbortSignal
+  host?: Host
   /** The session can be continued, so its children's notices are stored. The caller must be its only holder. */
   resumable?: boolean
   /** Gives the agent a `report` tool. It returns the message's id. */
@@ -44,7 +47,7 @@ export function createDelegation(services: DelegationServices): Delegation {
   const { store, env, config, subagents, workflows, jobs } = services
   const settings = delegationSettings(config)
   const toolbox = new Toolbox(services)
-  const live = new Set<Holdings>()
+  const live = new Map<Holdings, Parent>()
   const children = new Children({
     store,
     subagents,
@@ -53,29 +56,48 @@ export function createDelegation(services: DelegationServices): Delegation {
     openAgent: async (spec) => (await import('../../agent/agent.ts')).openAgent(spec, services),
   })
 
-  const equip: Delegation['equip'] = async (scope, { mcpServers, resumable, report, warn } = {}) => {
+  const serversFor = async (scope: Scope, names: string[]): Promise<McpServers> => {
+    // The agents of a workflow are the children of whoever started the run.
+    const starter = scope.runId && store.sessions.parentOf(scope.runId)
+    refuseGainedServers(
+      [...live.values()].find((parent) => parent.scope.id === starter),
+      names,
+    )
+    const { McpServers } = await import('../mcp/servers.ts')
+    return new McpServers(names, scope, services)
+  }
+
+  const equip: Delegation['equip'] = async (scope, options = {}) => {
+    const { mcpServers = [], resumable, report, warn, host, signal } = options
     toolbox.checkFilter(scope)
-    if (mcpServers?.length) {
-      throw new FanfoldError('NOT_FOUND', `The config names no MCP server "${mcpServers[0]}".`)
-    }
+    const servers = mcpServers.length > 0 ? await serversFor(scope, mcpServers) : undefined
     const stored = resumable ? new Inbox<ChildNotice>(store.db, scope.id, 'notice') : undefined
     const mailbox = new Mailbox(scope.id, jobs, settings, stored)
-    const parent: Parent = { scope, mailbox, state: 'live', unconfirmed: [] }
-    const context: ToolContext = { parent, store, subagents, workflows, jobs, children, settings }
-    const holdings = new Holdings(context)
+    const own = host ? settingsFor(host, settings) : settings
+    const parent: Parent = {
+      scope,
+      mailbox,
+      ...(scope.depth > 0 && { mcpServers }),
+      maxAnswerChars: own.maxResultChars,
+      state: 'live',
+      unconfirmed: [],
+    }
+    const context: ToolContext = { parent, store, subagents, workflows, jobs, children, settings: own, host }
+    const holdings = new Holdings(context, servers)
     const dispose = (): Promise<void> => holdings.dispose().finally(() => live.delete(holdings))
-    live.add(holdings)
+    live.set(holdings, parent)
     try {
       if (resumable) children.announceCutOff(parent)
-      const delegates = scope.depth === 0 || settings.inChildren
-      const own = workspaceTools(scope, { env, home: store.home })
+      const delegates = host || scope.depth === 0 || settings.inChildren
+      const workspace = host ? [] : workspaceTools(scope, { env, home: store.home })
       return {
         tools: [
-          ...own.filter(({ name }) => passesFilter(scope.toolFilter, name)),
+          ...workspace.filter(({ name }) => passesFilter(scope.toolFilter, name)),
           ...(delegates ? toolbox.toolsFor(context, warn ?? (() => {})) : []).map((tool) =>
             holdings.track(tool),
           ),
           ...(report ? [reportTool(context, report)] : []),
+          ...(servers ? await servers.start(signal) : []),
         ],
         mailbox,
         takeNotices: () => mailbox.take().map(noticeText),
@@ -93,7 +115,12 @@ export function createDelegation(services: DelegationServices): Delegation {
     close: () =>
       allStopped(
         'TEARDOWN_FAILED',
-        [...live].map((holdings) => holdings.dispose()),
+        [...live.keys()].map((holdings) => holdings.dispose()),
       ),
   }
+}
+
+function settingsFor({ waitMs }: Host, settings: DelegationSettings): DelegationSettings {
+  const longest = Math.min(waitMs, settings.maxWaitTimeoutMs)
+  return { ...settings, maxResultChars: Infinity, waitTimeoutMs: longest, maxWaitTimeoutMs: longest }
 }

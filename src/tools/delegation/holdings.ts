@@ -1,16 +1,19 @@
 import type { Tool } from '../../agent/tool.ts'
 import { FanfoldError, faultOf } from '../../errors.ts'
 import { endsWithin } from '../../jobs/teardown.ts'
+import type { McpServers } from '../mcp/servers.ts'
 import type { ToolContext } from './context.ts'
 
-/** All that one agent has under way: its jobs, its continuable children and its calls that have not returned. */
+/** All that one agent has under way: its jobs, its continuable children, its MCP servers and its calls that have not returned. */
 export class Holdings {
   readonly #context: ToolContext
+  readonly #servers: McpServers | undefined
   readonly #calls = new Map<AbortController, Promise<unknown>>()
   #disposal: Promise<void> | undefined
 
-  constructor(context: ToolContext) {
+  constructor(context: ToolContext, servers?: McpServers) {
     this.#context = context
+    this.#servers = servers
   }
 
   /** The same tool, whose calls `dispose` cancels and waits for. */
@@ -52,6 +55,7 @@ export class Holdings {
       this.#stopCalls(),
       parent.mailbox.jobs.dispose(),
       children.stopAll(parent),
+      this.#servers?.stop(),
     ])
     parent.state = 'gone'
     const faults = [

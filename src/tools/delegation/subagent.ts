@@ -1,14 +1,21 @@
 import { z } from 'zod'
-import type { Tool, ToolCall } from '../../agent/tool.ts'
+import type { Tool } from '../../agent/tool.ts'
 import { faultOf, messageOf } from '../../errors.ts'
 import type { JobOutcome } from '../../jobs/registry.ts'
 import { SIZE_LIMITS } from '../../limits.ts'
-import type { Parent } from '../../subagents/continuable/parent.ts'
+import { refuseGainedServers, type Parent } from '../../subagents/continuable/parent.ts'
 import type { Progress, SubagentResult, SubagentRun } from '../../subagents/provider.ts'
 import { clip } from '../../text.ts'
 import { refuseLarger } from '../../user-file.ts'
 import type { Binding } from './bindings.ts'
-import { delegatingEffect, jsonTool, pageOf, startJob, type ToolContext } from './context.ts'
+import {
+  delegatingEffect,
+  jsonTool,
+  pageOf,
+  startJob,
+  type ToolContext,
+  type WatchedCall,
+} from './context.ts'
 
 const MAX_LABEL = 120
 
@@ -18,19 +25,18 @@ const foregroundInput = z.strictObject({
 })
 const input = foregroundInput.extend({ run_in_background: z.boolean().optional() })
 
-const MODES: Record<Binding['background'], string> = {
-  none: 'Waits for its answer.',
-  'one-shot':
-    'Waits for its answer; run_in_background: true gives a job id instead, and a notice when it ends.',
-  continuable:
-    'By default it runs in the background: you get an id for send_message now, and its answer later as a notice, so end your turn rather than poll. run_in_background: false waits for the answer.',
-}
-
-function descriptionOf({ purpose, inheritsContext, background }: Binding): string {
+function descriptionOf({ purpose, inheritsContext, background }: Binding, { host }: ToolContext): string {
+  const meanwhile = host ? 'call wait_for_notices to get it' : 'end your turn rather than poll'
+  const mode = {
+    none: 'Waits for its answer.',
+    'one-shot':
+      'Waits for its answer; run_in_background: true gives a job id instead, and a notice when it ends.',
+    continuable: `By default it runs in the background: you get an id for send_message now, and its answer later as a notice, so ${meanwhile}. run_in_background: false waits for the answer.`,
+  }[background]
   const context = inheritsContext
     ? 'Give a task to a new agent that has seen your completed turns, but not the current one.'
     : 'Give a task to a new agent. It sees only the prompt, so include all it needs.'
-  return [purpose, context, MODES[background]].filter(Boolean).join(' ')
+  return [purpose, context, mode].filter(Boolean).join(' ')
 }
 
 export function subagentTool(context: ToolContext, binding: Binding): Tool {
@@ -38,13 +44,14 @@ export function subagentTool(context: ToolContext, binding: Binding): Tool {
   const { name, provider, background, controls } = binding
   return jsonTool<z.infer<typeof input>>({
     name,
-    description: descriptionOf(binding),
+    description: descriptionOf(binding, context),
     input: background === 'none' ? foregroundInput : input,
     effect: delegatingEffect(context),
     concurrent: true,
     describe: ({ description }) => description,
     async run({ description, prompt, run_in_background = background === 'continuable' }, call) {
       refuseLarger(prompt.length, SIZE_LIMITS.prompt, 'The prompt')
+      refuseGainedServers(parent, controls.mcpServers)
       const label = clip(description, MAX_LABEL)
       const request = { ...controls, prompt, label, signal: call.signal, onProgress: passWarnings(call) }
       const start = (signal: AbortSignal): Promise<SubagentRun> =>
@@ -64,9 +71,10 @@ export function subagentTool(context: ToolContext, binding: Binding): Tool {
 }
 
 /** A child's steps are its own business, but its warnings are the operator's. */
-export function passWarnings(call: ToolCall): (progress: Progress) => void {
+export function passWarnings(call: WatchedCall): (progress: Progress) => void {
   return (progress) => {
     if (progress.type === 'warning') call.report(progress)
+    else call.onStep?.(progress)
   }
 }
 

@@ -6,6 +6,7 @@ import { FanfoldError } from '../../errors.ts'
 import { delegationSettings } from '../../jobs/settings.ts'
 import { loadAgentTypes } from '../../script/agent-types.ts'
 import { passesFilter, type Scope } from '../../subagents/scope.ts'
+import { serverOf } from '../mcp/names.ts'
 import { WORKSPACE_TOOL_NAMES } from '../workspace/tools.ts'
 import { bind, DEFAULT_BINDINGS } from './bindings.ts'
 import { childTools } from './children.ts'
@@ -24,6 +25,7 @@ const FIXED_NAMES = [
   'send_message',
   'interrupt_agent',
   'list_agents',
+  'wait_for_notices',
   'report',
   'structured_output',
 ]
@@ -52,9 +54,13 @@ export class Toolbox {
   }
 
   checkFilter({ toolFilter: { allow = [], deny = [] } = {} }: Scope): void {
-    const unknown = [...allow, ...deny].find((name) => !this.#known.has(name))
+    const servers = Object.keys(this.#services.config.mcpServers ?? {})
+    const unknown = [...allow, ...deny].find(
+      (name) => !this.#known.has(name) && !servers.includes(serverOf(name) ?? ''),
+    )
     if (unknown === undefined) return
-    const message = `There is no tool "${unknown}" to allow or deny. The tools are ${[...this.#known].join(', ')}.`
+    const known = [...this.#known, ...servers.map((name) => `mcp__${name}`)]
+    const message = `There is no tool "${unknown}" to allow or deny. The tools are ${known.join(', ')}.`
     throw new FanfoldError('INVALID_ARGUMENT', message)
   }
 
@@ -64,7 +70,8 @@ export class Toolbox {
     const from = { subagents: context.subagents, agentTypes: () => this.#typesIn(scope.cwd, warn) }
     const bound = this.#bindings.flatMap(([name, config]) => {
       const binding = bind(name, config, scope, from)
-      if (typeof binding !== 'string') return subagentTool(context, binding)
+      if (typeof binding !== 'string')
+        return context.host && binding.inheritsContext ? [] : subagentTool(context, binding)
       warn(`The tool ${name} is left out, because there is no provider "${binding}".`)
       return []
     })

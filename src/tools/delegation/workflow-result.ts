@@ -10,7 +10,8 @@ export function summarize(outcome: Outcome, size: number): object {
   const { runId, agentsStarted, value, dryRun } = outcome
   const { text, ...cut } = readValue(outcome, 0, size)
   const result = cut.rest ? { result: text, ...cut } : { result: value }
-  return { runId, agentsStarted, ...(dryRun && { dryRun }), ...result, ...sideNotes(outcome) }
+  // Failures come first, so that they are on the first page when this is paged in turn.
+  return { runId, agentsStarted, ...(dryRun && { dryRun }), ...sideNotes(outcome), ...result }
 }
 
 export function readValue(

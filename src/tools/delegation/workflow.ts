@@ -6,7 +6,7 @@ import type { JobOutcome } from '../../jobs/registry.ts'
 import { isRecord, type Json } from '../../json.ts'
 import type { Meta } from '../../script/meta.ts'
 import type { WorkflowRun } from '../../workflow/service.ts'
-import { delegatingEffect, jsonTool, startJob, type ToolContext } from './context.ts'
+import { delegatingEffect, jsonTool, startJob, type ToolContext, type WatchedCall } from './context.ts'
 import { explainFailure, readValue, summarize } from './workflow-result.ts'
 
 const DESCRIPTION = `Run a script that coordinates many agents and returns one JSON value. Use it only when the user asks for a workflow or a large fan-out.
@@ -47,20 +47,20 @@ export function workflowTool(context: ToolContext): Tool {
     effect: delegatingEffect(context),
     concurrent: true,
     describe: (given) => given.read_run_id ?? labelOf(given),
-    async run(given, { signal }) {
+    async run(given, call) {
       checkChoice(given)
       const size = context.settings.maxResultChars
       if (given.read_run_id)
         return readValue(storedOutcome(context, given.read_run_id), given.offset ?? 0, size)
       if (!given.run_in_background) {
-        const outcome = await finish(await begin(context, given, signal))
+        const outcome = await finish(await begin(context, given, call))
         if (outcome.stopReason === 'completed') return summarize(outcome, size)
         throw new Error(explainFailure(outcome))
       }
       let runId: string | undefined
-      const facts = { kind: 'workflow', label: labelOf(given) ?? 'script', signal }
-      const jobId = await startJob(context, facts, async (jobSignal) => {
-        const run = await begin(context, given, jobSignal)
+      const facts = { kind: 'workflow', label: labelOf(given) ?? 'script', signal: call.signal }
+      const jobId = await startJob(context, facts, async (signal) => {
+        const run = await begin(context, given, { ...call, signal })
         runId = run.id
         return { done: finish(run).then((outcome) => jobOutcome(outcome, size)) }
       })
@@ -77,7 +77,7 @@ function checkChoice({ script, name, resume_run_id, read_run_id }: Input): void 
   )
 }
 
-function begin(context: ToolContext, given: Input, signal: AbortSignal): Promise<WorkflowRun> {
+async function begin(context: ToolContext, given: Input, call: WatchedCall): Promise<WorkflowRun> {
   const { workflows, parent } = context
   const options = {
     script: given.script || undefined,
@@ -86,11 +86,14 @@ function begin(context: ToolContext, given: Input, signal: AbortSignal): Promise
     args: decoded(given.args) as Json | undefined,
     dryRun: given.dry_run,
     parent: parent.scope,
-    signal,
+    signal: call.signal,
   }
-  if (!given.resume_run_id) return workflows.start({ ...options, name: given.name || undefined })
-  refuseForeignRun(context, given.resume_run_id)
-  return workflows.resume(given.resume_run_id, { ...options, sideEffects: given.side_effects })
+  if (given.resume_run_id) refuseForeignRun(context, given.resume_run_id)
+  const run = await (given.resume_run_id
+    ? workflows.resume(given.resume_run_id, { ...options, sideEffects: given.side_effects })
+    : workflows.start({ ...options, name: given.name || undefined }))
+  call.onRun?.(run)
+  return run
 }
 
 async function finish(run: WorkflowRun): Promise<Outcome> {

@@ -1,0 +1,114 @@
+import { Writable } from 'node:stream'
+import {
+  ProtocolError,
+  ProtocolErrorCode,
+  Server,
+  type Tool as ListedTool,
+  type ToolAnnotations,
+} from '@modelcontextprotocol/server'
+import { serveStdio, StdioServerTransport } from '@modelcontextprotocol/server/stdio'
+import type { Tool } from '../agent/tool.ts'
+import { formatDuration } from '../events/format.ts'
+import type { Json } from '../json.ts'
+import { VERSION } from '../package.ts'
+import type { WiredRuntime } from '../runtime.ts'
+import { canChangeThings, type Scope } from '../subagents/scope.ts'
+import { Connection, type ConnectionOptions } from './connection.ts'
+
+/** Above the limits on scripts, args and prompts, so that those refuse a call before this ends the connection. */
+const MAX_MESSAGE_BYTES = 128 * 1024 * 1024
+
+const LOOKING = ['job_output', 'job_list', 'list_agents', 'wait_for_notices']
+const STOPPING = ['job_kill', 'interrupt_agent']
+
+/** Serves one host on stdio until it goes away or `stop` aborts, and then stops all that it started. */
+export async function serve(
+  runtime: WiredRuntime,
+  options: ConnectionOptions,
+  stop: AbortSignal,
+): Promise<void> {
+  const transport = new StdioServerTransport(process.stdin, claimStdout(), {
+    maxBufferSize: MAX_MESSAGE_BYTES,
+  })
+  const connection = await Connection.open(runtime, options)
+  const served = serveStdio(() => serverFor(connection, options), {
+    transport,
+    onerror: (error) => options.warn(error.message),
+  })
+  await new Promise((resolve) => {
+    const closeServer = transport.onclose
+    // The connection hears first, so that it can tell the host's leaving from the cancelling of one call.
+    const leave = (): void => resolve(Promise.allSettled([connection.close()]))
+    transport.onclose = () => {
+      leave()
+      closeServer?.()
+    }
+    if (stop.aborted) leave()
+    stop.addEventListener('abort', leave)
+  })
+  await served.close()
+  process.stdin.destroy()
+  await connection.close()
+}
+
+/** Gives the only way to stdout. Whatever a library prints goes to stderr from now on. */
+function claimStdout(): Writable {
+  const write = process.stdout.write.bind(process.stdout)
+  process.stdout.write = process.stderr.write.bind(process.stderr)
+  const wire = new Writable({ write: (chunk: Buffer, _encoding, done) => void write(chunk, done) })
+  // Each reply that waits for a slow host listens.
+  return wire.setMaxListeners(0)
+}
+
+function serverFor(connection: Connection, { waitMs }: ConnectionOptions): Server {
+  const { scope, tools } = connection
+  const rights = scope.grants.length > 0 ? `have the grants ${scope.grants.join(', ')}` : 'are read-only'
+  const instructions = `Fanfold hands work to other agents: one task with subagent, or many with a workflow script. They work in ${scope.cwd} and ${rights}; only the user can change that, with this server's flags. A call that takes over ${formatDuration(waitMs)} goes on as a job, which job_output collects. A long result has "rest", the call that reads on. Notices from background work follow your next result, and wait_for_notices waits for them. Background work stops when your session ends, so collect it first.`
+  // The low-level server, because the tools have their own schemas and check their own input.
+  const server = new Server(
+    { name: 'fanfold', version: VERSION },
+    { capabilities: { tools: {} }, instructions },
+  )
+
+  server.setRequestHandler('tools/list', () => ({ tools: tools.map((tool) => listed(tool, scope)) }))
+  server.setRequestHandler('tools/call', async ({ params }, { mcpReq: { signal, notify, _meta } }) => {
+    const tool = tools.find(({ name }) => name === params.name)
+    if (!tool) {
+      const message = `There is no tool "${params.name}". The tools are ${tools.map(({ name }) => name).join(', ')}.`
+      throw new ProtocolError(ProtocolErrorCode.InvalidParams, message)
+    }
+    const progressToken = _meta?.progressToken
+    let progress = 0
+    const onProgress =
+      progressToken === undefined
+        ? undefined
+        : (message: string): void => {
+            const step = { progressToken, progress: ++progress, message }
+            notify({ method: 'notifications/progress', params: step }).catch(() => {})
+          }
+    const { blocks, isError } = await connection.call(tool, (params.arguments ?? {}) as Json, {
+      signal,
+      onProgress,
+    })
+    // No `structuredContent`: hosts would show the model only that, and drop the notices.
+    return { content: blocks.map((text) => ({ type: 'text', text })), ...(isError && { isError }) }
+  })
+  return server
+}
+
+function listed({ name, description, inputSchema }: Tool, scope: Scope): ListedTool {
+  return {
+    name,
+    description,
+    inputSchema: { ...inputSchema, type: 'object' },
+    annotations: annotationsOf(name, scope),
+  }
+}
+
+/** Hosts run a read-only tool unasked. One that starts agents spends money, so it is never called that. */
+function annotationsOf(name: string, { grants }: Scope): ToolAnnotations {
+  if (LOOKING.includes(name)) return { readOnlyHint: true, openWorldHint: false }
+  if (STOPPING.includes(name))
+    return { readOnlyHint: false, destructiveHint: true, idempotentHint: true, openWorldHint: false }
+  return { readOnlyHint: false, destructiveHint: canChangeThings(grants), openWorldHint: true }
+}
