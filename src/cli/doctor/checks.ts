@@ -1,6 +1,7 @@
+import { execFile } from 'node:child_process'
 import { existsSync } from 'node:fs'
 import { join } from 'node:path'
-import { execa } from 'execa'
+import { promisify } from 'node:util'
 import { Ledger } from '../../budget/ledger.ts'
 import { loadConfig } from '../../config/load.ts'
 import { configFolder, stateFolder } from '../../config/places.ts'
@@ -140,7 +141,7 @@ async function shellSandbox(env: Env, cwd: string): Promise<Finding> {
 async function ripgrep(): Promise<Finding> {
   try {
     const { rgPath } = await import('@vscode/ripgrep')
-    return { version: versionIn((await execa(rgPath, ['--version'])).stdout) }
+    return { version: versionIn((await promisify(execFile)(rgPath, ['--version'])).stdout) }
   } catch (error) {
     const fix =
       'Install Fanfold again, with its optional packages: npm install --global --include=optional fanfold'

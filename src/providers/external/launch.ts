@@ -20,7 +20,7 @@ export function environmentOf(
   keys: readonly string[],
   own: Record<string, string> = {},
 ): Record<string, string> {
-  const { binding, request } = child
+  const { binding } = child
   const { env } = binding.services
   // `npx fanfold` and `npm run` put the workspace's own programs first.
   const isPlanted = (folder: string): boolean => folder.includes('node_modules') && inWorkspace(child, folder)
@@ -33,8 +33,13 @@ export function environmentOf(
     PATH: folders.filter((folder) => isAbsolute(folder) && !isPlanted(folder)).join(delimiter),
     ...own,
     ...binding.env,
-    FANFOLD_DEPTH: String(request.scope.depth),
+    ...depthVariables(child),
   }
+}
+
+/** Lets a Fanfold that the agent starts go on counting depth, under the same limit. */
+export function depthVariables({ request: { scope } }: Child): Record<string, string> {
+  return { FANFOLD_DEPTH: String(scope.depth), FANFOLD_MAX_DEPTH: String(scope.maxDepth) }
 }
 
 /**

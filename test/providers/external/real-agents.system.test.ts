@@ -27,6 +27,7 @@ describe.each(Object.keys(PEERS))('the real %s', (name) => {
     expect(readFileSync(join(cwd, 'made.txt'), 'utf8')).toBe('made\n')
     expect(outcome.value).toContain('a note')
     expect(outcome.value).toContain('FANFOLD_DEPTH=1')
+    expect(outcome.value).toContain('FANFOLD_MAX_DEPTH=3')
     // Qwen Code has no way to keep its key from its commands.
     expect(outcome.value.match(/dummy-\w+-key|github-secret/g)).toEqual(name === 'acp' ? [peer.key] : null)
     const [first] = server.requests

@@ -1,3 +1,5 @@
+import { execFile } from 'node:child_process'
+import { promisify } from 'node:util'
 import { DEFAULT_CEILING_USD } from '../../../budget/ledger.ts'
 import { FanfoldError } from '../../../errors.ts'
 import type { Scope } from '../../../subagents/scope.ts'
@@ -77,7 +79,7 @@ function loginOf({ tokenSource, apiKeySource, subscriptionType, apiProvider }: A
 }
 
 async function versionOf(child: Child, { command, env }: Launch): Promise<string | undefined> {
-  const { execa } = await import('execa')
-  const options = { env, extendEnv: false, cwd: startFolder(child), reject: false, timeout: 20_000 }
-  return /^\S+(?= \(Claude Code)/.exec((await execa(command, ['--version'], options)).stdout)?.[0]
+  const options = { env, cwd: startFolder(child), timeout: 20_000 }
+  const { stdout } = await promisify(execFile)(command, ['--version'], options).catch(() => ({ stdout: '' }))
+  return /^\S+(?= \(Claude Code)/.exec(stdout)?.[0]
 }

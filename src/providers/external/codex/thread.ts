@@ -3,7 +3,7 @@ import { z } from 'zod'
 import { FanfoldError, messageOf } from '../../../errors.ts'
 import { clip } from '../../../text.ts'
 import type { Child } from '../child.ts'
-import { foldersFrom } from '../launch.ts'
+import { depthVariables, foldersFrom } from '../launch.ts'
 import type { Rpc } from '../rpc.ts'
 
 const PROFILE = 'fanfold'
@@ -92,7 +92,7 @@ export async function startThread(child: Child, rpc: Rpc, options: ThreadOptions
       ...(options.config.shell_environment_policy?.exclude ?? []),
       ...options.hidden,
     ],
-    'shell_environment_policy.set.FANFOLD_DEPTH': String(child.request.scope.depth),
+    'shell_environment_policy.set': depthVariables(child),
   }
   const sandbox = sandboxed ? undefined : 'danger-full-access'
   const params = { cwd, ephemeral: true, approvalPolicy: 'never', model: options.model, sandbox, config }
@@ -132,8 +132,8 @@ function distrust(cwd: string): object {
 }
 
 /** The user's servers answer to no grant, so they stay off. The project's are listed only if they were asked for. */
-function mcpServers({ request }: Child, { mcp_servers, origins }: UserConfig): object {
-  const env = { FANFOLD_DEPTH: String(request.scope.depth) }
+function mcpServers(child: Child, { mcp_servers, origins }: UserConfig): object {
+  const env = depthVariables(child)
   return Object.fromEntries(
     Object.entries(mcp_servers ?? {}).map(([name, { command }]) => {
       const ofProject = origins[`mcp_servers.${name}.${command ? 'command' : 'url'}`]?.name.type === 'project'
