@@ -19,6 +19,9 @@ const PROGRESS_MS = 1000
 /** These bound their own wait. */
 const WAITING = ['job_output', 'wait_for_notices']
 
+const WHERE_FLAGS_GO =
+  '\nOnly the user can do this: flags go after "fanfold mcp" in this host\'s settings, and the server must then restart. Codex passes a key on only if env_vars names it.'
+
 export interface ConnectionOptions {
   /** How long a call waits before its work goes on as a job. */
   waitMs: number
@@ -75,7 +78,9 @@ export class Connection {
     request.signal.throwIfAborted()
     const call = new Call(tool, input, this.#options.warn)
     const { text, isError } = await this.#attend(tool, call, request)
-    return { blocks: this.#notices.after(this.#fit(call.label, text), this.#options.pageBytes), isError }
+    const advice = isError && text.endsWith('[NO_MODEL]') ? WHERE_FLAGS_GO : ''
+    const fitted = this.#fit(call.label, text + advice)
+    return { blocks: this.#notices.after(fitted, this.#options.pageBytes), isError }
   }
 
   /** Stops all jobs, children and calls, and waits for them. */

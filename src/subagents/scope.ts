@@ -36,8 +36,20 @@ export interface Scope {
   readonly ledger: Ledger
 }
 
-export function passesFilter(filter: ToolFilter | undefined, tool: string): boolean {
-  return (filter?.allow?.includes(tool) ?? true) && !filter?.deny?.includes(tool)
+/** The server in `mcp__SERVER` or `mcp__SERVER__TOOL`. */
+export function mcpServerOf(tool: string): string | undefined {
+  return /^mcp__(.+?)(?:__|$)/.exec(tool)?.[1]
+}
+
+/** `mcp__SERVER` and `mcp__SERVER__*` stand for all tools of that server. */
+export function namesTool(names: readonly string[], tool: string): boolean {
+  const server = mcpServerOf(tool)
+  const spellings = server ? [tool, `mcp__${server}`, `mcp__${server}__*`] : [tool]
+  return spellings.some((name) => names.includes(name))
+}
+
+export function passesFilter({ allow, deny = [] }: ToolFilter = {}, tool: string): boolean {
+  return (!allow || namesTool(allow, tool)) && !namesTool(deny, tool)
 }
 
 /** The filter that passes a tool only if both do. */
@@ -46,9 +58,13 @@ export function narrowFilter(
   inner: ToolFilter | undefined,
 ): ToolFilter | undefined {
   if (!outer || !inner) return outer ?? inner
-  const allow = inner.allow?.filter((tool) => outer.allow?.includes(tool) ?? true) ?? outer.allow
+  const allow = inner.allow && outer.allow ? inBoth(inner.allow, outer.allow) : (inner.allow ?? outer.allow)
   const deny = [...new Set([...(outer.deny ?? []), ...(inner.deny ?? [])])]
   return { ...(allow && { allow }), ...(deny.length > 0 && { deny }) }
+}
+
+function inBoth(a: string[], b: string[]): string[] {
+  return [...new Set([...a, ...b])].filter((tool) => namesTool(a, tool) && namesTool(b, tool))
 }
 
 /** Whether these grants let an agent change anything, in the workspace or beyond it. */

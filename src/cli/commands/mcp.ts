@@ -35,7 +35,8 @@ export function define(command: Command): void {
     const { serve } = await import('../../mcp/server.ts')
     await withRuntime(flags, (runtime) => serve(runtime, { waitMs: wait, pageBytes, warn }, stop.signal))
       .catch((error: unknown) => {
-        if (error instanceof FanfoldError && error.code === 'TEARDOWN_FAILED') process.exitCode = EXIT.error
+        if (error instanceof FanfoldError && error.code.endsWith('TEARDOWN_FAILED'))
+          process.exitCode = EXIT.error
         throw error
       })
       .finally(stopListening)

@@ -5,8 +5,7 @@ import type { BindingConfig } from '../../config/delegation.ts'
 import { FanfoldError } from '../../errors.ts'
 import { delegationSettings } from '../../jobs/settings.ts'
 import { loadAgentTypes } from '../../script/agent-types.ts'
-import { passesFilter, type Scope } from '../../subagents/scope.ts'
-import { serverOf } from '../mcp/names.ts'
+import { mcpServerOf, passesFilter, type Scope } from '../../subagents/scope.ts'
 import { WORKSPACE_TOOL_NAMES } from '../workspace/tools.ts'
 import { bind, DEFAULT_BINDINGS } from './bindings.ts'
 import { childTools } from './children.ts'
@@ -56,7 +55,7 @@ export class Toolbox {
   checkFilter({ toolFilter: { allow = [], deny = [] } = {} }: Scope): void {
     const servers = Object.keys(this.#services.config.mcpServers ?? {})
     const unknown = [...allow, ...deny].find(
-      (name) => !this.#known.has(name) && !servers.includes(serverOf(name) ?? ''),
+      (name) => !this.#known.has(name) && !servers.includes(mcpServerOf(name) ?? ''),
     )
     if (unknown === undefined) return
     const known = [...this.#known, ...servers.map((name) => `mcp__${name}`)]

@@ -2,9 +2,8 @@ import type { AgentServices } from '../../agent/agent.ts'
 import type { Tool } from '../../agent/tool.ts'
 import { FanfoldError } from '../../errors.ts'
 import { allStopped } from '../../jobs/teardown.ts'
-import type { Scope } from '../../subagents/scope.ts'
+import { mcpServerOf, namesTool, passesFilter, type Scope, type ToolFilter } from '../../subagents/scope.ts'
 import { linkTo } from './link.ts'
-import { namesWholeServer, passes, serverOf } from './names.ts'
 import { McpServer } from './server.ts'
 
 /** The MCP servers of one agent. No sandbox holds a server, so a tool that may write needs the `write` grant. */
@@ -25,7 +24,7 @@ export class McpServers {
           `The config names no MCP server "${name}".${known} Add it under "mcpServers".`,
         )
       }
-      if (!passes(scope.toolFilter, name)) return []
+      if (leavesOut(scope.toolFilter, name)) return []
       if (!entry.readOnly && !scope.grants.includes('write')) throw needsWrite(name)
       return new McpServer(name, entry, linkTo(name, entry, scope, services))
     })
@@ -48,17 +47,22 @@ export class McpServers {
     const { toolFilter, grants } = this.#scope
     const names = tools.map(({ name }) => name)
     const unknown = [...(toolFilter?.allow ?? []), ...(toolFilter?.deny ?? [])].find(
-      (name) => serverOf(name) === server && !namesWholeServer(name, server) && !names.includes(name),
+      (name) =>
+        mcpServerOf(name) === server && ![`mcp__${server}`, ...names].some((tool) => namesTool([name], tool)),
     )
     if (unknown !== undefined) {
       const message = `There is no tool "${unknown}" to allow or deny. The server has ${names.join(', ') || 'none'}.`
       throw new FanfoldError('INVALID_ARGUMENT', message)
     }
-    const wanted = tools.filter(({ name }) => passes(toolFilter, server, name))
+    const wanted = tools.filter(({ name }) => passesFilter(toolFilter, name))
     const granted = wanted.filter(({ effect }) => effect !== 'write' || grants.includes('write'))
     if (wanted.length > 0 && granted.length === 0) throw needsWrite(server)
     return granted
   }
+}
+
+function leavesOut({ allow, deny = [] }: ToolFilter = {}, server: string): boolean {
+  return namesTool(deny, `mcp__${server}`) || allow?.some((name) => mcpServerOf(name) === server) === false
 }
 
 /** An agent that was meant to have a server, and has nothing of it, would make its answers up. */
