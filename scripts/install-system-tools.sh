@@ -12,3 +12,12 @@ fi
 for manifest in test/peers/package.json test/peers/*/package.json; do
   npm ci --prefix "$(dirname "$manifest")"
 done
+
+temporal_server=test/peers/temporal/server
+if ! command -v temporal >/dev/null && [ ! -x "$temporal_server/bin/temporal" ]; then
+  if ! command -v micromamba >/dev/null; then
+    echo 'Put the Temporal CLI on PATH, or install micromamba so that this script can fetch it.' >&2
+    exit 1
+  fi
+  micromamba create -y -p "$PWD/$temporal_server" -c conda-forge temporalio-cli
+fi

@@ -9,6 +9,7 @@ import { JobRegistry } from './jobs/registry.ts'
 import { allStopped } from './jobs/teardown.ts'
 import { externalProviders } from './providers/external/providers.ts'
 import { inProcessProviders } from './providers/in-process/providers.ts'
+import { temporalProvider } from './providers/temporal/provider.ts'
 import { createSandbox } from './sandbox/sandbox.ts'
 import { Store } from './store/store.ts'
 import type { SubagentProvider } from './subagents/provider.ts'
@@ -20,6 +21,7 @@ import type { Delegation } from './tools/delegation/delegation.ts'
 import { WorkflowEngine } from './workflow/engine.ts'
 import type { RepeatRead } from './workflow/refresh.ts'
 import type { Workflows } from './workflow/service.ts'
+import { IN_PROCESS_CONCURRENCY } from './workflow/slots.ts'
 
 export interface RuntimeOptions extends SettingsInput {
   /** The state folder. Default: `$FANFOLD_HOME`, else the user's state folder. */
@@ -97,6 +99,7 @@ export async function wireRuntime(options: RuntimeOptions = {}): Promise<WiredRu
     const providers = [
       ...inProcessProviders({ ...base, equip: async (...request) => (await delegation()).equip(...request) }),
       ...externalProviders(base),
+      temporalProvider({ ...base, defaultConcurrency: IN_PROCESS_CONCURRENCY }),
       ...(options.providers ?? []),
     ]
     for (const provider of providers) subagents.register(provider)

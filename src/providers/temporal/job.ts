@@ -1,0 +1,30 @@
+import type { TotalUsage } from '../../budget/usage.ts'
+import type { ProviderRequest } from '../../subagents/provider.ts'
+import type { Job } from './messages.ts'
+
+export function jobOf(request: ProviderRequest, checkout: Job['checkout'], carried: TotalUsage): Job {
+  const { prompt, label, outputSchema, persona, toolFilter, agentOptions, isolation, scope, parent } = request
+  const { settings, ledger } = scope
+  // Under another provider, the run's model is that provider's.
+  const runModel = settings.provider === 'temporal' && !agentOptions.provider ? settings.model : undefined
+  const tokens = ledger.spent.tokens + ledger.tokensLeft
+  return {
+    prompt,
+    label,
+    outputSchema: outputSchema as Job['outputSchema'],
+    persona,
+    toolFilter,
+    agentOptions: { ...agentOptions, model: agentOptions.model ?? runModel },
+    grants: [...request.grants],
+    hidden: settings.hidden,
+    depth: scope.depth,
+    maxDepth: parent.maxDepth,
+    askedMaxDepth: scope.maxDepth < parent.maxDepth ? scope.maxDepth : undefined,
+    maxAgents: settings.limits.maxTotalAgents,
+    budget: { tokens: tokens === Infinity ? undefined : tokens, usd: settings.budget.usd },
+    spent: { ...ledger.spent },
+    carried,
+    checkout,
+    isolation,
+  }
+}

@@ -1,0 +1,127 @@
+import { randomUUID } from 'node:crypto'
+import { mkdtempSync, realpathSync, rmSync } from 'node:fs'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
+import { execa } from 'execa'
+import { CLI, newUser, until } from '../../support/cli.ts'
+import { git, tempFolder, writeFiles } from '../../support/folders.ts'
+import { startModelServer } from '../../support/model-server.ts'
+import { startDevServer, TEMPORAL_MODULES } from './dev-server.mjs'
+
+const HEARTBEAT_MS = 200
+
+/** A reply that the test sends when it chooses. `asked` holds the requests that wait for it. */
+export function held() {
+  const asked = []
+  let send
+  const reply = new Promise((resolve) => (send = resolve))
+  return { asked, send, handler: (request) => (asked.push(request), reply) }
+}
+
+/** A model that makes one tool call, and then answers as `then` does. */
+export function afterCall(name, input, then = ({ toolResults }) => toolResults[0].text) {
+  return (request) => (request.toolResults.length === 0 ? { toolCalls: [{ name, input }] } : then(request))
+}
+
+/** A Temporal server, a scripted model and a repository, for one test file. */
+export async function startFleet() {
+  const root = realpathSync(mkdtempSync(join(tmpdir(), 'fanfold-fleet-')))
+  const origin = join(root, 'origin')
+  writeFiles(origin, { 'a.txt': 'From the repository.\n' })
+  git(origin, 'init', '--initial-branch=main')
+  git(origin, 'add', '.')
+  git(origin, 'commit', '--message=First')
+  const temporal = await startDevServer(root)
+  const handlers = new Map()
+  const model = await startModelServer((request) => handlers.get(request.prompt.split('\n')[0])(request))
+  const processes = []
+
+  return {
+    temporal,
+    model,
+
+    /** A new prompt, which the model answers with `handler`. */
+    prompt(handler) {
+      const prompt = `Task ${randomUUID()}`
+      handlers.set(prompt, handler)
+      return prompt
+    },
+
+    /** A worker with a clone and a home of its own. Its model has its name, so a request shows who sent it. */
+    async worker(name, taskQueue, flags = [], env = {}) {
+      const home = mkdtempSync(join(root, 'worker-'))
+      const cwd = join(home, 'repo')
+      git(home, 'clone', origin, cwd)
+      writeFiles(home, {
+        '.config/fanfold/config.json': JSON.stringify({ temporal: { heartbeatMs: HEARTBEAT_MS } }),
+      })
+      const where = ['--temporal-address', temporal.address, '--task-queue', taskQueue]
+      const child = execa(
+        process.execPath,
+        [CLI, 'worker', ...where, '--model', `deepseek/${name}`, ...flags],
+        {
+          cwd,
+          reject: false,
+          extendEnv: false,
+          env: { PATH: process.env.PATH, HOME: home, NODE_PATH: TEMPORAL_MODULES, ...model.env, ...env },
+        },
+      )
+      processes.push(child)
+      const said = listen(child)
+      await said('is ready')
+      return { name, cwd, said, kill: (signal) => child.kill(signal), exited: () => child }
+    },
+
+    /** A user with a clone, and no model or key. `run(script)` and `resume()` start the CLI with `--json`. */
+    coordinator(taskQueue, timings = {}) {
+      const cwd = tempFolder()
+      git(cwd, 'clone', origin, '.')
+      const user = newUser({ cwd, env: { NODE_PATH: TEMPORAL_MODULES } })
+      const settings = { address: temporal.address, taskQueue, heartbeatMs: HEARTBEAT_MS, ...timings }
+      writeFiles(user.env.HOME, { '.config/fanfold/config.json': JSON.stringify({ temporal: settings }) })
+      const start = (words) => {
+        const child = user.fanfold([...words, '--json'])
+        const done = child.then(({ exitCode, stdout, stderr }) => ({
+          exitCode,
+          stderr,
+          ...JSON.parse(stdout || '{}'),
+        }))
+        return { done, said: listen(child), kill: (signal) => child.kill(signal) }
+      }
+      return {
+        ...user,
+        run(script, ...flags) {
+          writeFiles(user.env.HOME, { 'script.js': script })
+          return start(['run', join(user.env.HOME, 'script.js'), '--provider', 'temporal', ...flags])
+        },
+        resume: (...flags) => start(['resume', '--last', ...flags]),
+      }
+    },
+
+    /** The events of each workflow on a task queue. `count` is how many there will be. */
+    async histories(taskQueue, count) {
+      const workflows = await until(async () => {
+        const found = await temporal.cli('workflow', 'list', '--query', `TaskQueue="${taskQueue}"`)
+        return found.length >= count && found
+      })
+      const show = ({ execution }) => temporal.cli('workflow', 'show', '--workflow-id', execution.workflowId)
+      return Promise.all(workflows.map(async (workflow) => (await show(workflow)).events))
+    },
+
+    async close() {
+      for (const child of processes) child.kill('SIGKILL')
+      await Promise.all([...processes, temporal.close(), model.close()])
+      rmSync(root, { recursive: true, force: true, maxRetries: 5 })
+    },
+  }
+}
+
+/** Gives a function that waits until the process has written some text on stderr. */
+function listen(child) {
+  let text = ''
+  child.stderr.on('data', (chunk) => (text += chunk))
+  return (words) =>
+    until(() => text.includes(words)).catch(() => {
+      throw new Error(`Expected "${words}" on stderr, which has:\n${text}`)
+    })
+}
