@@ -74,13 +74,19 @@ export function failureOf(error: unknown): RequestFailure {
   for (let cause = error; cause instanceof Error; cause = cause.cause) {
     if (cause instanceof RequestFailure) return cause
   }
-  if (!isRecord(error)) return new RequestFailure('broken', String(error))
+  if (!isRecord(error)) return new RequestFailure('broken', textOf(error))
   const { statusCode, code, type, message, responseBody } = error
-  const status = [statusCode, code, STREAM_STATUSES.get(String(type))].find(
+  const status = [statusCode, code, STREAM_STATUSES.get(textOf(type))].find(
     (value): value is number => typeof value === 'number' && value >= 400,
   )
-  const words = typeof responseBody === 'string' ? responseBody : `${String(code)} ${String(message)}`
-  return new RequestFailure(status ? kindOf(status, words) : 'broken', String(message))
+  const said = textOf(message ?? error)
+  const words = typeof responseBody === 'string' ? responseBody : `${textOf(code)} ${said}`
+  return new RequestFailure(status ? kindOf(status, words) : 'broken', said)
+}
+
+/** A server can put any JSON where text belongs. */
+function textOf(value: unknown): string {
+  return typeof value === 'string' ? value : (JSON.stringify(value) ?? '')
 }
 
 export function networkFailure(error: unknown, stallMs: number): RequestFailure {
@@ -115,7 +121,13 @@ function retryAfterMs(headers: Headers): number | undefined {
   const after = String(headers['retry-after'])
   // A date is read against the server's clock, which may differ from ours.
   const serverNow = Date.parse(String(headers.date)) || Date.now()
-  const readings = [Number(headers['retry-after-ms']), Number(after) * 1000, Date.parse(after) - serverNow]
+  // Date.parse finds a date in almost anything, such as "in 30".
+  const until = /\d\d:\d\d:\d\d/.test(after) ? Date.parse(after) : NaN
+  const readings = [decimal(String(headers['retry-after-ms'])), decimal(after) * 1000, until - serverNow]
   const delay = readings.find(Number.isFinite)
   return delay === undefined ? undefined : Math.max(0, delay)
+}
+
+function decimal(text: string): number {
+  return /^\s*\d+(\.\d+)?\s*$/.test(text) ? Number(text) : NaN
 }
