@@ -119,7 +119,7 @@ function amount(text: string): number {
 
 function dollars(text: string): number | 'none' {
   if (text === 'none') return text
-  const number = Number(text.replace(/^\$/, ''))
+  const number = Number(/^\$?(\d+\.?\d*|\.\d+)$/.exec(text.trim())?.[1])
   if (Number.isFinite(number) && number > 0) return number
   throw new InvalidArgumentError('Give an amount above 0, such as 5 or 0.50, or none.')
 }

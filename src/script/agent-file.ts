@@ -56,7 +56,7 @@ export function parseAgentFile(text: string): AgentFile | undefined {
 
 /**
  * Front matter is often not valid YAML, most of all descriptions with colons and quotes. So each field is parsed on
- * its own, when it is asked for, and one that fails is taken as plain text.
+ * its own, when it is asked for, and one that fails is taken as plain text. So is one with an alias, which could be a cycle.
  */
 function fieldsOf(frontMatter: string): Map<string, () => unknown> {
   const { parse } = require('yaml') as typeof Yaml
@@ -69,7 +69,7 @@ function fieldsOf(frontMatter: string): Map<string, () => unknown> {
     if (!key) continue
     fields.set(key, () => {
       try {
-        return parse(`value: ${text}`, { logLevel: 'error' }).value
+        return parse(`value: ${text}`, { logLevel: 'error', maxAliasCount: 0 }).value
       } catch {
         return text
       }

@@ -6,16 +6,28 @@ const MOST_MANIFESTS = 5000
 const MAX_MANIFEST_BYTES = 1024 * 1024
 
 const inJson = (text: string): unknown => (JSON.parse(text) as { name?: unknown }).name
-const inToml = (text: string): unknown =>
-  /^\[(?:package|project|tool\.poetry)\][^]*?^name *= *["']([^"'\n]+)/m.exec(text)?.[1]
+
+function inToml(text: string): unknown {
+  return text
+    .split(/^[ \t]*\[(?=[\w[])/m)
+    .filter((table) => /^(package|project|tool\.poetry)\]/.test(table))
+    .map((table) => /^[ \t]*name[ \t]*=[ \t]*["']([^"'\n]+)/m.exec(table)?.[1])
+    .find(Boolean)
+}
+
+/** An unclosed part runs to the end, so that no text is searched twice. */
+function inPom(text: string): unknown {
+  const own = text.replace(/<!--[^]*?(-->|$)|<(parent|dependencies|build)>[^]*?(<\/\2>|$)/g, '')
+  return /<artifactId>([^<]+)</.exec(own)?.[1]?.trim()
+}
 
 const NAME_READERS = new Map<string, (text: string) => unknown>([
   ['package.json', inJson],
   ['composer.json', inJson],
   ['Cargo.toml', inToml],
   ['pyproject.toml', inToml],
-  ['go.mod', (text) => /^module +"?([^\s"]+)/m.exec(text)?.[1]],
-  ['pom.xml', (text) => /<artifactId>([^<]+)</.exec(text.split('</parent>').at(-1) ?? '')?.[1]],
+  ['go.mod', (text) => /^module[ \t]+"?([^\s"]+)/m.exec(text)?.[1]],
+  ['pom.xml', inPom],
 ])
 
 /** The name by which each package is imported, and its folder. Agents often give a dependency by that name. */
