@@ -1,6 +1,6 @@
 import { pageOf, type Page } from '../tools/delegation/context.ts'
 
-/** The size of text blocks as Codex counts it: the bytes of their JSON. */
+/** The size of text blocks as the bytes of their JSON, which is the most that a host can count. */
 export function sizeOf(blocks: readonly string[]): number {
   return Buffer.byteLength(JSON.stringify(blocks.map((text) => ({ type: 'text', text }))))
 }

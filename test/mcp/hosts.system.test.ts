@@ -156,12 +156,14 @@ describe.each(Object.entries(HOSTS))('%s', (name, host) => {
         config: { providers: { [name]: { workspaceSettings: true } } },
       },
     )
-    const flags = ['--provider', name, '--max-depth', '2']
+    const flags = ['--provider', name]
     writeFiles(
       user.cwd,
       host.project(['mcp', ...flags, '--allow', 'write,unsandboxed-shell', '--wait', '3m']),
     )
-    expect((await user.json(['run', 'a.js', ...flags])).value).toMatch(/depth 3, and the limit is 2/)
+    expect((await user.json(['run', 'a.js', ...flags, '--max-depth', '2'])).value).toMatch(
+      /depth 3, and the limit is 2/,
+    )
     const [outer, inner] = ['Begin.', 'Again.'].map((prompt) =>
       user.model.requests.find(({ lastPrompt }) => lastPrompt.includes(prompt)),
     )

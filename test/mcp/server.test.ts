@@ -14,7 +14,7 @@ const FOREGROUND = { run_in_background: false }
 const sizeOf = ({ content }) => Buffer.byteLength(JSON.stringify(content))
 
 describe('the tools', () => {
-  test.each(['legacy', 'auto'])('are listed with no model set, to a %s client', async (mode) => {
+  test.each(['legacy', 'auto'])('are listed with no model set, to a client in %s mode', async (mode) => {
     const { client, call } = await connect(newUser(), [], { mode })
     const { tools } = await client.listTools()
     const unasked = tools.filter(({ annotations }) => annotations.readOnlyHint).map(({ name }) => name)

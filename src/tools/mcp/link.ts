@@ -67,6 +67,7 @@ export function linkTo(name: string, entry: McpServerEntry, scope: Scope, servic
       PATH: folders.join(delimiter),
       ...own,
       FANFOLD_DEPTH: String(scope.depth),
+      FANFOLD_MAX_DEPTH: String(scope.maxDepth),
     },
     runId: scope.runId,
   })

@@ -73,7 +73,12 @@ test('a server gets its own variables and no other credentials, and starts outsi
   const env = { MY_TOKEN: 'tracker-secret', OPENAI_API_KEY: 'model-secret', LANG: 'C' }
   const { call, cwd } = await equipped(stdio({ env: { TRACKER_TOKEN: '${MY_TOKEN}' } }).entry, { env })
   const facts = JSON.parse((await call('facts')).text)
-  expect(facts.env).toMatchObject({ TRACKER_TOKEN: 'tracker-secret', LANG: 'C', FANFOLD_DEPTH: '1' })
+  expect(facts.env).toMatchObject({
+    TRACKER_TOKEN: 'tracker-secret',
+    LANG: 'C',
+    FANFOLD_DEPTH: '1',
+    FANFOLD_MAX_DEPTH: '3',
+  })
   expect(Object.keys(facts.env).filter((name) => /MY_TOKEN|OPENAI/.test(name))).toEqual([])
   expect([facts.args[1], facts.cwd.startsWith(cwd)]).toEqual([cwd, false])
 
