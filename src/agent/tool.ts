@@ -48,4 +48,7 @@ export interface Equipment {
 }
 
 /** Rejects with `INVALID_ARGUMENT` if the scope's filter names a tool that does not exist. */
-export type Equip = (scope: Scope, options: { mcpServers?: string[] }) => Promise<Equipment>
+export type Equip = (
+  scope: Scope,
+  options: { mcpServers?: string[]; signal?: AbortSignal },
+) => Promise<Equipment>

@@ -12,7 +12,7 @@ export async function startChild(
   // Checked first, so that no tool server is started for a child that has no model.
   await modelFor(scope, services)
   const seed = seedOf(provider, request, services)
-  const equipment = await services.equip(scope, { mcpServers })
+  const equipment = await services.equip(scope, { mcpServers, signal })
   const spec: AgentSpec = {
     scope,
     session: { kind: 'one-shot', parentId: parent.id, descriptor: { provider, ...(label && { label }) } },

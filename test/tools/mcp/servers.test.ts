@@ -21,13 +21,13 @@ function stdio(more = {}) {
 }
 
 /** The tools of a child that has the server `t`. */
-async function equipped(entry, { scope, signal, ...options } = {}) {
+async function equipped(entry, { scope, ...options } = {}) {
   const { runtime, cwd } = await delegationRig(undefined, {
     config: { mcpServers: { t: entry } },
     ...options,
   })
   const child = { ...runtime.rootScope('child'), depth: 1, ...scope }
-  const equipment = await (await runtime.delegation()).equip(child, { mcpServers: ['t'], signal })
+  const equipment = await (await runtime.delegation()).equip(child, { mcpServers: ['t'] })
   const tools = equipment.tools.filter(({ name }) => name.startsWith('mcp__'))
   const call = (start, input = {}, stop = new AbortController()) =>
     tools
@@ -88,7 +88,8 @@ test('a server gets its own variables and no other credentials, and starts outsi
 })
 
 test('names suit every vendor, and output and time are bounded', async () => {
-  const { call, names } = await equipped({ ...(await overHttp()), timeoutMs: 3000 })
+  const entry = await overHttp()
+  const { call, names } = await equipped(entry)
   expect(new Set(names.filter((name) => /^[\w-]{1,64}$/.test(name))).size).toBe(10)
   const lists = names.filter((name) => name.includes('issues_list_')).map((name) => call(name.slice(8)))
   expect((await Promise.all(lists)).map(({ text }) => text).toSorted()).toEqual([
@@ -102,7 +103,8 @@ test('names suit every vendor, and output and time are bounded', async () => {
   const cancelled = call('hang', {}, stop)
   stop.abort(new Error('Stopped'))
   await expect(cancelled).rejects.toThrow('Stopped')
-  expect(await call('hang')).toMatchObject({
+  const hasty = await equipped({ ...entry, timeoutMs: 100 })
+  expect(await hasty.call('hang')).toMatchObject({
     isError: true,
     text: expect.stringContaining('mcpServers.t.timeoutMs'),
   })
@@ -178,5 +180,20 @@ describe('a server that cannot start', () => {
 
   test('says so when it refuses the key', async () => {
     await expect(equipped({ ...(await overHttp()), headers: {} })).rejects.toThrow(/"t" did not start.*403/s)
+  })
+
+  test('is stopped when its child is cancelled', async () => {
+    const sleep = sleeper()
+    const [command, ...args] = sleep.command.split(' ')
+    const config = {
+      mcpServers: { t: { command, args, readOnly: true } },
+      agentTypes: { researcher: { mcpServers: ['t'] } },
+    }
+    const { runtime } = await delegationRig(undefined, { config, limits: { disposeGraceMs: 30_000 } })
+    const run = await runtime.workflows.start({ script: "await agent('a', { agentType: 'researcher' })" })
+    await until(() => sleep.pids().length > 0)
+    run.cancel()
+    expect((await run.result).unconfirmed).toBeUndefined()
+    expect(sleep.pids()).toEqual([])
   })
 })
