@@ -165,6 +165,12 @@ export class Ledger {
     return this.#hold(claim)
   }
 
+  /** A reservation of unknown size, if it can be had without waiting. */
+  reserveAtOnce(): Reservation | undefined {
+    const isFree = this.#accounts.every((account) => !account.exhausted && account.admits(undefined))
+    return isFree ? this.#hold(undefined) : undefined
+  }
+
   #hold(claim: Claim | undefined): Reservation {
     let holds = this.#accounts.map((account) => ({ account, share: account.shareFor(claim) }))
     for (const { account, share } of holds) {

@@ -1,9 +1,13 @@
-import type { CallResult } from './records.ts'
+import type { CallRequest, CallResult } from './records.ts'
 
 /** A row of `calls` holds an answer in `text` where SQLite can keep it whole: escaping it as JSON would cost more than storing it. */
 export interface ResultColumns {
   result: string | null
   text: string | null
+}
+
+export function requestColumn({ prompt, options }: CallRequest): string {
+  return JSON.stringify(options && Object.keys(options).length > 0 ? { prompt, options } : { prompt })
 }
 
 export function toColumns(result: CallResult): ResultColumns {

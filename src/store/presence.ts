@@ -24,7 +24,7 @@ export class Presence {
     try {
       mkdirSync(this.#folder, { recursive: true, mode: 0o700 })
       const lock = new DatabaseSync(join(this.#folder, this.#id))
-      lock.exec('PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE')
+      lock.exec('PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE')
       this.#lock = lock
     } catch (cause) {
       const message = `Cannot write to ${this.#folder}: ${messageOf(cause)}. Free some disk space, or set FANFOLD_HOME to another folder.`

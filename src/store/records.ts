@@ -60,7 +60,7 @@ export interface RunInput {
 
 export interface CallRequest {
   prompt: string
-  options?: JsonObject
+  options?: object
 }
 
 export interface CallResult {

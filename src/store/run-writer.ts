@@ -1,5 +1,5 @@
 import type { Outcome, RunEvent } from '../events/events.ts'
-import { toColumns } from './call-rows.ts'
+import { requestColumn, toColumns } from './call-rows.ts'
 import type { Database } from './database.ts'
 import type { CallRequest, CallResult, RunEnding } from './records.ts'
 
@@ -60,7 +60,7 @@ export class RunWriter {
 
   #savePrompts(calls: Iterable<[number, CallRequest]>): void {
     for (const [seq, request] of calls) {
-      this.#db.run(SAVE_CALL, this.#num * ROWS_PER_RUN + seq, JSON.stringify(request), null, null)
+      this.#db.run(SAVE_CALL, this.#num * ROWS_PER_RUN + seq, requestColumn(request), null, null)
     }
   }
 
@@ -69,7 +69,7 @@ export class RunWriter {
     this.#batches = this.#db.transaction(() => {
       for (const { seq, request, result } of this.#finished) {
         const columns = toColumns(result)
-        this.#db.run(SAVE_CALL, base + seq, JSON.stringify(request), columns.result, columns.text)
+        this.#db.run(SAVE_CALL, base + seq, requestColumn(request), columns.result, columns.text)
       }
       let batches = this.#batches
       for (let from = 0; from < this.#events.length; from += EVENTS_PER_BATCH) {

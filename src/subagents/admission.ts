@@ -14,8 +14,8 @@ const CONTROLS: Record<keyof Capabilities, string> = {
   persona: 'a persona',
 }
 
-/** Checks a request against its provider and its parent's rights, counts it, and gives the child's scope. */
-export function admit(provider: SubagentProvider, request: SubagentRequest, parent: Scope): Scope {
+/** Checks a request against its provider and its parent's rights, and counts it. */
+export function admit(provider: SubagentProvider, request: SubagentRequest, parent: Scope): void {
   if (typeof request.prompt !== 'string' || request.prompt === '') {
     throw new FanfoldError('INVALID_ARGUMENT', 'A subagent needs a prompt that is not empty.')
   }
@@ -24,10 +24,9 @@ export function admit(provider: SubagentProvider, request: SubagentRequest, pare
   if (request.outputSchema !== undefined) compileSchema(request.outputSchema, { objectRoot: true })
 
   // An inherited filter counts as asked for: a provider that ignored it would widen the child's rights.
-  const toolFilter = narrowFilter(parent.toolFilter, request.toolFilter)
   if (request.outputSchema !== undefined) need(provider, 'outputSchema')
   if (request.maxDepth !== undefined) need(provider, 'depthLimit')
-  if (toolFilter !== undefined) need(provider, 'toolFilter')
+  if (request.toolFilter ?? parent.toolFilter) need(provider, 'toolFilter')
   if (request.persona !== undefined) need(provider, 'persona')
   if (request.mcpServers?.length && !provider.inProcess) {
     throw new FanfoldError(
@@ -37,7 +36,7 @@ export function admit(provider: SubagentProvider, request: SubagentRequest, pare
   }
 
   const depth = parent.depth + 1
-  const maxDepth = Math.min(parent.maxDepth, request.maxDepth ?? Infinity)
+  const maxDepth = depthLimit(parent, request)
   if (depth > maxDepth) {
     throw new FanfoldError(
       'DEPTH_EXCEEDED',
@@ -45,18 +44,30 @@ export function admit(provider: SubagentProvider, request: SubagentRequest, pare
     )
   }
   parent.ledger.admitAgent()
+}
+
+/** The scope of a child that was admitted. `place` may give it a worktree, and its own view of the parent's ledger. */
+export function childScope(
+  parent: Scope,
+  request: SubagentRequest,
+  place: Pick<Scope, 'cwd' | 'ledger'> = parent,
+): Scope {
   return {
     id: randomUUID(),
     runId: parent.runId,
-    depth,
-    maxDepth,
-    cwd: parent.cwd,
+    depth: parent.depth + 1,
+    maxDepth: depthLimit(parent, request),
+    cwd: place.cwd,
     grants: narrowGrants(parent.grants, request.allow),
-    toolFilter,
+    toolFilter: narrowFilter(parent.toolFilter, request.toolFilter),
     agentOptions: inheritRoute(parent.agentOptions, request.agentOptions),
     settings: parent.settings,
-    ledger: parent.ledger,
+    ledger: place.ledger,
   }
+}
+
+function depthLimit(parent: Scope, { maxDepth = Infinity }: SubagentRequest): number {
+  return Math.min(parent.maxDepth, maxDepth)
 }
 
 export function narrowGrants(

@@ -5,7 +5,7 @@ import { checkResult } from './result.ts'
 import { canChangeThings, type Scope } from './scope.ts'
 import type { SubagentRequest } from './service.ts'
 
-export interface ChildSpec {
+interface ChildSpec {
   provider: SubagentProvider
   request: SubagentRequest
   parent: Scope
@@ -21,49 +21,46 @@ export class Child implements SubagentRun {
   id: string
   /** Settles only for a child that started, and at the latest when it has been disposed. */
   readonly result: Promise<SubagentResult>
-  readonly #spec: ChildSpec
+  readonly spec: ChildSpec
   readonly #controller = new AbortController()
   #resolve: (result: SubagentResult) => void = ignore
   #reject: (error: unknown) => void = ignore
   #meter: ChildMeter | undefined
-  #starting: Promise<SubagentRun> | undefined
+  #starting: Promise<void> | undefined
+  #refuseStart: (error: unknown) => void = ignore
+  #run: SubagentRun | undefined
   #disposal: Promise<void> | undefined
   #settled = false
   #aborted = false
 
   constructor(spec: ChildSpec) {
-    this.#spec = spec
+    this.spec = spec
     this.id = spec.scope.id
     this.result = new Promise((resolve, reject) => {
       this.#resolve = resolve
       this.#reject = reject
     })
-    // The owner may dispose the child without ever looking at its result.
-    this.result.catch(ignore)
   }
 
   /** After a rejection, `dispose()` still waits for whatever the provider began. */
-  async start(): Promise<void> {
-    try {
-      const run = await (this.#starting = this.#launch())
-      this.id = run.id
-      Promise.resolve(run.result).then(
-        (result) => this.#settle(result),
-        (error: unknown) => this.#fail(error),
+  start(): Promise<void> {
+    return new Promise((resolve, reject) => {
+      this.#refuseStart = reject
+      this.#starting = this.#launch().then(
+        (run) => {
+          this.#adopt(run)
+          if (this.#aborted) reject(this.#cancellation())
+          else resolve()
+        },
+        (error: unknown) => {
+          this.#meter?.finish(undefined)
+          reject(this.#aborted ? this.#cancellation() : error)
+        },
       )
-    } catch (error) {
-      this.#meter?.finish(undefined)
-      if (!this.#aborted) throw error
-    }
-    if (!this.#aborted) return
-    const { code, message } = this.#meter?.fatal ?? {
-      code: 'CANCELLED',
-      message: 'The child was cancelled before it started.',
-    }
-    throw new FanfoldError(code, message)
+    })
   }
 
-  abort(): void {
+  #abort(): void {
     if (this.#settled || this.#aborted) return
     this.#aborted = true
     this.#controller.abort()
@@ -74,18 +71,19 @@ export class Child implements SubagentRun {
   }
 
   async #launch(): Promise<SubagentRun> {
-    const { provider, request, parent, scope, continueFrom, isolation } = this.#spec
+    const { provider, request, parent, scope, continueFrom, isolation } = this.spec
     const { signal } = this.#controller
     const report = (progress: Progress): void => this.#report(progress)
     if (!provider.metersRequests) {
-      const reservation = await scope.ledger.reserve(undefined, signal, () =>
-        report({ type: 'wait', cause: 'budget' }),
-      )
+      const { ledger } = scope
+      const reservation =
+        ledger.reserveAtOnce() ??
+        (await ledger.reserve(undefined, signal, () => report({ type: 'wait', cause: 'budget' })))
       this.#meter = new ChildMeter(scope.ledger, reservation, provider.name)
     }
     signal.throwIfAborted()
     if (!provider.reportsWrites && canChangeThings(scope.grants)) report({ type: 'write' })
-    return await provider.start({
+    const run = await provider.start({
       prompt: request.prompt,
       signal,
       label: request.label,
@@ -103,6 +101,25 @@ export class Child implements SubagentRun {
       parent,
       report,
     })
+    if (typeof run?.dispose === 'function') return run
+    throw new FanfoldError('AGENT_START', 'A provider must resolve start() to { id, result, dispose }.')
+  }
+
+  #adopt(run: SubagentRun): void {
+    this.#run = run
+    this.id = run.id
+    Promise.resolve(run.result).then(
+      (result) => this.#settle(result),
+      (error: unknown) => this.#fail(error),
+    )
+  }
+
+  #cancellation(): FanfoldError {
+    const { code, message } = this.#meter?.fatal ?? {
+      code: 'CANCELLED',
+      message: 'The child was cancelled before it started.',
+    }
+    return new FanfoldError(code, message)
   }
 
   #report(progress: Progress): void {
@@ -110,14 +127,14 @@ export class Child implements SubagentRun {
       this.#meter?.progress(progress.usage)
       if (this.#meter?.fatal) this.dispose().catch(ignore)
     }
-    this.#spec.request.onProgress?.(progress)
+    this.spec.request.onProgress?.(progress)
   }
 
   #settle(given: SubagentResult): void {
     if (this.#settled) return
     let result: SubagentResult
     try {
-      result = checkResult(given, this.#spec.request.outputSchema, this.#aborted)
+      result = checkResult(given, this.spec.request.outputSchema, this.#aborted)
     } catch (error) {
       return this.#fail(error)
     }
@@ -135,29 +152,37 @@ export class Child implements SubagentRun {
     if (this.#aborted) return this.#settle({ stopReason: 'aborted', text: '' })
     this.#settled = true
     this.#meter?.finish(undefined)
+    // The owner may dispose the child without ever looking at its result.
+    this.result.catch(ignore)
     this.#reject(error)
   }
 
+  /** A child that is published after the deadline is still disposed. */
+  async #disposeOnceStarted(): Promise<void> {
+    // A report from inside `start` can lead here before `#starting` is set.
+    await Promise.resolve()
+    await this.#starting
+    await this.#run?.dispose()
+  }
+
   async #tearDown(): Promise<void> {
-    this.abort()
-    const { provider, scope } = this.#spec
+    this.#abort()
+    const { provider, scope } = this.spec
     const deadline = Math.max(scope.settings.limits.disposeGraceMs, provider.disposeDeadlineMs ?? 0)
+    let timer: NodeJS.Timeout | undefined
     try {
       await new Promise<void>((resolve, reject) => {
-        const timer = setTimeout(() => reject(new Error(`it took more than ${deadline} ms`)), deadline)
-        // `#starting` is read a tick later, since a report from inside `start` can lead here before it is set.
-        // A child that is published after the deadline is still disposed.
-        Promise.resolve()
-          .then(() => this.#starting)
-          .then((run) => run?.dispose(), ignore)
-          .finally(() => clearTimeout(timer))
-          .then(resolve, reject)
+        timer = setTimeout(() => reject(new Error(`it took more than ${deadline} ms`)), deadline)
+        Promise.resolve(this.#run ? this.#run.dispose() : this.#disposeOnceStarted()).then(resolve, reject)
       })
     } catch (cause) {
       const message = `Could not confirm that the child ${this.id} of "${provider.name}" has stopped: ${messageOf(cause)}`
       throw new FanfoldError('TEARDOWN_FAILED', message, { cause })
     } finally {
+      clearTimeout(timer)
       if (!this.#settled) {
+        // A start that ignores its signal must not hold its owner beyond the deadline.
+        this.#refuseStart(this.#cancellation())
         // A result that is already on its way carries the partial output.
         await new Promise(setImmediate)
         this.#settle({ stopReason: 'aborted', text: '' })

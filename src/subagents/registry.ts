@@ -1,8 +1,8 @@
 import { FanfoldError } from '../errors.ts'
 import { isRecord } from '../json.ts'
 import { Listeners } from '../listeners.ts'
-import { admit } from './admission.ts'
-import { Child, type ChildSpec } from './child.ts'
+import { admit, childScope } from './admission.ts'
+import { Child } from './child.ts'
 import type { SubagentProvider, SubagentRun } from './provider.ts'
 import type { Scope } from './scope.ts'
 import type { SubagentEvent, SubagentRequest, Subagents } from './service.ts'
@@ -50,15 +50,16 @@ export class SubagentRegistry implements Subagents {
 
   admit(name: string, request: SubagentRequest): Scope {
     if (this.#closed) throw new FanfoldError('DRAINING', 'The runtime is closed. Create a new one.')
-    return admit(this.provider(name), request, request.parent ?? this.#rootScope())
+    const { parent = this.#rootScope() } = request
+    admit(this.provider(name), request, parent)
+    return childScope(parent, request)
   }
 
   async start(name: string, request: SubagentRequest): Promise<SubagentRun> {
     const { signal, parent = this.#rootScope() } = request
     if (signal?.aborted) throw new FanfoldError('CANCELLED', 'The child was cancelled before it started.')
     const scope = this.admit(name, { ...request, parent })
-    const spec = { provider: this.provider(name), request, parent, scope }
-    const child = new Child(spec)
+    const child = new Child({ provider: this.provider(name), request, parent, scope })
     const dispose = (): Promise<void> =>
       child.dispose().finally(() => {
         signal?.removeEventListener('abort', cancel)
@@ -74,13 +75,14 @@ export class SubagentRegistry implements Subagents {
       await dispose()
       throw error
     }
-    this.announce(child, spec)
+    this.announce(child)
     return { id: child.id, result: child.result, dispose }
   }
 
   /** Tells subscribers that a child has started, and later of its end. */
-  announce(child: Child, { provider, scope }: ChildSpec): void {
+  announce(child: Child): void {
     if (this.#listeners.isEmpty) return
+    const { provider, scope } = child.spec
     const facts = {
       runId: scope.id,
       provider: provider.name,

@@ -21,6 +21,8 @@ export interface CallOptions {
   stallMs?: number
 }
 
+export const NO_OPTIONS: CallOptions = Object.freeze({})
+
 const KNOWN: readonly string[] = AGENT_OPTIONS
 const LABEL_LENGTH = 48
 const MAX_NAME_LENGTH = 1000

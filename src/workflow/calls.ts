@@ -2,16 +2,17 @@ import { FanfoldError, faultOf } from '../errors.ts'
 import type { RerunCause } from '../events/events.ts'
 import type { Delivery, GuestMessage, Reply } from '../sandbox/contract.ts'
 import { admit, narrowGrants } from '../subagents/admission.ts'
-import type { ChildSpec } from '../subagents/child.ts'
+import type { SubagentProvider } from '../subagents/provider.ts'
 import { canChangeThings } from '../subagents/scope.ts'
+import type { SubagentRequest } from '../subagents/service.ts'
 import { plural } from '../text.ts'
 import { Bindings, requestOf } from './binding.ts'
-import { checkOptions, labelOf, phaseOf } from './call-options.ts'
+import { checkOptions, labelOf, NO_OPTIONS, phaseOf } from './call-options.ts'
 import { Children } from './children.ts'
 import { lacks, type RunContext } from './context.ts'
 import { hashOfCall, keyOf } from './identity.ts'
 import type { Journal } from './journal.ts'
-import { LiveCall, type Answer, type Call } from './live-call.ts'
+import type { Admitted, Answer, Call } from './live-call.ts'
 import type { Outbox } from './outbox.ts'
 import { RERUN_CAUSES, verdictFor, type ResumeChoices, type Verdict } from './verdict.ts'
 
@@ -24,7 +25,6 @@ const MAX_NAMED = 20
 
 /** Takes a script's `agent()` calls, decides which are reused and which run, and gives the script its next input. */
 export class Calls {
-  accepted = 0
   readonly #run: RunContext
   readonly #journal: Journal
   readonly #choices: ResumeChoices
@@ -35,8 +35,9 @@ export class Calls {
   readonly #refused = new Set<string>()
   #replies: Reply[] = []
   /** Nothing starts while the script has recorded results or refusals to see: they may end it, at no cost. */
-  #held: LiveCall[] = []
+  #held: Admitted[] = []
   #undecided: { label: string; cause: RerunCause }[] = []
+  #accepted = 0
   #unanswered = 0
   #wake: (() => void) | undefined
   #closed = false
@@ -90,7 +91,7 @@ export class Calls {
 
   #accept({ id, prompt, options: given, phase }: Extract<GuestMessage, { type: 'agent' }>): void {
     const { scope, recorder, record } = this.#run
-    const options = given ? checkOptions(given) : {}
+    const options = given ? checkOptions(given) : NO_OPTIONS
     const type = this.#bindings.typeOf(options)
     const hash = hashOfCall(prompt, options, type)
     const occurrence = this.#occurrences.get(hash) ?? 0
@@ -103,37 +104,35 @@ export class Calls {
     }
     const verdict = verdictFor(this.#journal.calls.get(key), now, this.#choices)
 
-    // A recorded result needs nothing of the provider, so a run can be finished on one that can do less.
-    const spec =
-      verdict.action === 'reuse'
-        ? undefined
-        : this.#admit(hash, this.#bindings.providerOf(type), requestOf(prompt, label, options, type))
-    if (!spec) scope.ledger.admitAgent()
-
-    this.#occurrences.set(hash, occurrence + 1)
-    const call = {
-      seq: ++this.accepted,
-      id,
-      key,
-      label,
-      phase: phaseOf(options, phase),
-      asked: { prompt, options: given },
-      options,
+    const call = { seq: this.#accepted + 1, id, key, label, phase: phaseOf(options, phase), prompt, options }
+    if (verdict.action === 'reuse') {
+      // A recorded result needs nothing of the provider, so a run can be finished on one that can do less.
+      scope.ledger.admitAgent()
+      this.#outbox.issue(call, verdict)
+    } else {
+      const provider = this.#bindings.providerOf(type)
+      this.#admit(hash, provider, requestOf(prompt, label, options, type))
+      const wouldWrite = record.dryRun && canChangeThings(now.grants) && (verdict.record?.wrote ?? true)
+      this.#held.push({ call, type, provider, continueFrom: childToContinue(verdict, provider), wouldWrite })
+      if (verdict.action === 'ask') this.#undecided.push({ label, cause: verdict.cause })
+      this.#outbox.issue(call)
+      recorder.request(call.seq, call)
     }
-    this.#outbox.issue(call, verdict.action === 'reuse' ? verdict : undefined)
-    if (spec && verdict.action !== 'reuse') this.#hold(call, spec, verdict)
+
+    this.#accepted++
+    this.#occurrences.set(hash, occurrence + 1)
     recorder.emit({ type: 'agent-queued', seq: call.seq, key, label, phase: call.phase })
     if (record.resumedFrom && verdict.action !== 'reuse')
       recorder.emit({ type: 'agent-rerun', seq: call.seq, cause: verdict.cause })
   }
 
-  #admit(hash: string, provider: ChildSpec['provider'], request: ChildSpec['request']): ChildSpec {
+  #admit(hash: string, provider: SubagentProvider, request: SubagentRequest): void {
     const { scope: parent, recorder } = this.#run
     // The script worked around this refusal before. It must again, to find what that workaround recorded.
     const refusal = this.#journal.refusals.get(hash)
     if (refusal) throw new FanfoldError('UNSUPPORTED_CAPABILITY', refusal)
     try {
-      return { provider, request, parent, scope: admit(provider, request, parent) }
+      admit(provider, request, parent)
     } catch (error) {
       const { code, message } = faultOf(error, 'INTERNAL')
       if (code === 'UNSUPPORTED_CAPABILITY' && !this.#refused.has(hash)) {
@@ -144,29 +143,11 @@ export class Calls {
     }
   }
 
-  #hold(call: Call, spec: ChildSpec, verdict: Exclude<Verdict, { action: 'reuse' }>): void {
-    const earlier = verdict.record?.child
-    if (
-      verdict.action === 'run' &&
-      verdict.continues &&
-      spec.provider.continuesChildren &&
-      earlier?.provider === spec.provider.name
-    ) {
-      spec.continueFrom = earlier.id
-    }
-    if (verdict.action === 'ask') this.#undecided.push({ label: call.label, cause: verdict.cause })
-    const live = new LiveCall(this.#run, call, spec)
-    if (this.#run.record.dryRun)
-      live.wrote = canChangeThings(spec.scope.grants) && (verdict.record?.wrote ?? true)
-    this.#held.push(live)
-    this.#run.recorder.request(call.seq, call.asked)
-  }
-
   #startHeld(): void {
     this.#unanswered += this.#held.length
     // A start can end the run, and `close` must then find the rest still held.
     this.#held.reverse()
-    for (let live = this.#held.pop(); live; live = this.#held.pop()) this.#children.add(live)
+    for (let next = this.#held.pop(); next; next = this.#held.pop()) this.#children.add(next)
   }
 
   async #askAboutSideEffects(): Promise<void> {
@@ -178,7 +159,7 @@ export class Calls {
     const problem = `${plural(undecided.length, 'agent')} may already have changed things:\n${lines.join('\n')}\nLook at the workspace. Then resume with --side-effects repeat to run again, or --side-effects skip to use the recorded result (or null).`
     if (this.#run.record.dryRun) return lacks(this.#run.recorder, problem)
     // Children that are running may finish: cutting them off would waste their work and raise the same question.
-    this.#held.unshift(...this.#children.takeQueued())
+    this.#held = [...this.#children.takeQueued(), ...this.#held]
     await this.#children.idle()
     throw new FanfoldError('SIDE_EFFECTS', problem)
   }
@@ -202,4 +183,9 @@ export class Calls {
     else this.#wake?.()
     this.#wake = undefined
   }
+}
+
+function childToContinue(verdict: Verdict, provider: SubagentProvider): string | undefined {
+  const earlier = verdict.action === 'run' && verdict.continues ? verdict.record?.child : undefined
+  return provider.continuesChildren && earlier?.provider === provider.name ? earlier.id : undefined
 }

@@ -1,6 +1,7 @@
-import { passesFilter } from '../subagents/scope.ts'
+import { narrowGrants } from '../subagents/admission.ts'
+import { narrowFilter, passesFilter } from '../subagents/scope.ts'
 import type { RunContext } from './context.ts'
-import type { Answer, Call, LiveCall } from './live-call.ts'
+import { LiveCall, type Admitted, type Answer, type Call } from './live-call.ts'
 import { concurrencyByCpus, IN_PROCESS_CONCURRENCY, Slots } from './slots.ts'
 
 const WRITING_TOOLS = ['write', 'edit', 'shell']
@@ -11,9 +12,9 @@ export class Children {
   afterWrite = false
   readonly #run: RunContext
   readonly #onAnswer: (call: Call, answer: Answer) => void
-  readonly #slots: Slots<LiveCall>
+  readonly #slots: Slots<Admitted>
   /** With no limit set, children that are processes follow the CPU count while others wait on the network. */
-  readonly #processSlots: Slots<LiveCall>
+  readonly #processSlots: Slots<Admitted>
   readonly #running = new Set<LiveCall>()
   #writers = 0
   #onIdle: (() => void)[] = []
@@ -22,19 +23,19 @@ export class Children {
     this.#run = run
     this.#onAnswer = onAnswer
     const limit = run.scope.settings.limits.maxConcurrentAgents
-    const slotsOf = (size: number): Slots<LiveCall> =>
-      new Slots(size || concurrencyByCpus(), (live) => this.#execute(live))
+    const slotsOf = (size: number): Slots<Admitted> =>
+      new Slots(size || concurrencyByCpus(), (admitted) => this.#execute(new LiveCall(run, admitted)))
     this.#slots = slotsOf(limit ?? IN_PROCESS_CONCURRENCY)
     this.#processSlots = limit === undefined ? slotsOf(0) : this.#slots
   }
 
-  add(live: LiveCall): void {
-    const slots = live.spec.provider.startsProcess ? this.#processSlots : this.#slots
-    slots.add(live)
+  add(admitted: Admitted): void {
+    const slots = admitted.provider.startsProcess ? this.#processSlots : this.#slots
+    slots.add(admitted)
   }
 
   /** Removes and returns the calls that have not started. */
-  takeQueued(): LiveCall[] {
+  takeQueued(): Admitted[] {
     return [...this.#slots.takeQueued(), ...this.#processSlots.takeQueued()]
   }
 
@@ -63,19 +64,21 @@ export class Children {
   }
 
   /** Warns of a call that asks for more than it is granted, and tells whether it can write to the shared workspace. */
-  #checkRights({ call, spec: { scope } }: LiveCall): boolean {
-    const { recorder } = this.#run
+  #checkRights({ call, request }: LiveCall): boolean {
+    const { recorder, scope } = this.#run
+    const grants = narrowGrants(scope.grants, request.allow)
+    const toolFilter = narrowFilter(scope.toolFilter, request.toolFilter)
     const { isolation, tools } = call.options
-    const canWrite = scope.grants.includes('write')
-    const named = tools && scope.toolFilter?.allow
+    const canWrite = grants.includes('write')
+    const named = tools && toolFilter?.allow
     if (!canWrite && (isolation || named?.includes('write') || named?.includes('edit'))) {
       recorder.warn(
         'The script asks for agents that change files, but they are read-only. Give --allow write.',
       )
     }
-    if (named?.includes('shell') && !scope.grants.some((grant) => grant.endsWith('shell'))) {
+    if (named?.includes('shell') && !grants.some((grant) => grant.endsWith('shell'))) {
       recorder.warn('The script asks for the shell tool, which is not granted. Give --allow shell.')
     }
-    return canWrite && !isolation && WRITING_TOOLS.some((tool) => passesFilter(scope.toolFilter, tool))
+    return canWrite && !isolation && WRITING_TOOLS.some((tool) => passesFilter(toolFilter, tool))
   }
 }

@@ -1,12 +1,16 @@
+import type { AgentType } from '../config/agent-types.ts'
 import { FanfoldError, faultOf, messageOf, type ErrorCode, type Fault } from '../errors.ts'
 import type { AgentOutcome } from '../events/events.ts'
 import { formatDuration } from '../events/format.ts'
 import type { Json } from '../json.ts'
-import type { CallRequest, CallResult } from '../store/records.ts'
-import { Child, type ChildSpec } from '../subagents/child.ts'
-import type { Progress, StopReason, SubagentResult } from '../subagents/provider.ts'
+import type { CallResult } from '../store/records.ts'
+import { childScope } from '../subagents/admission.ts'
+import { Child } from '../subagents/child.ts'
+import type { Progress, StopReason, SubagentProvider, SubagentResult } from '../subagents/provider.ts'
+import type { SubagentRequest } from '../subagents/service.ts'
 import { clip } from '../text.ts'
 import type { Worktree } from '../workspace/worktree.ts'
+import { requestOf } from './binding.ts'
 import type { CallOptions } from './call-options.ts'
 import { lacks, type RunContext } from './context.ts'
 import { placeholderProvider } from './dry-run.ts'
@@ -19,8 +23,18 @@ export interface Call {
   key: string
   label: string
   phase?: string
-  asked: CallRequest
+  prompt: string
   options: CallOptions
+}
+
+/** A call that is to run a child. A run may hold 100,000 of these, so all else is made when it gets its slot. */
+export interface Admitted {
+  call: Call
+  type: AgentType | undefined
+  provider: SubagentProvider
+  continueFrom: string | undefined
+  /** Only in a dry run: a real child would be expected to write. */
+  wouldWrite: boolean
 }
 
 /** What the script gets: a value, or an error that it may catch. */
@@ -49,19 +63,23 @@ const MAX_DETAIL_LENGTH = 200
 /** One call that runs a child: from its worktree and its start to its recorded result and its disposal. */
 export class LiveCall {
   readonly call: Call
-  readonly spec: ChildSpec
-  /** It may have changed things. A dry run sets this where it expects that. */
-  wrote = false
+  readonly request: SubagentRequest
+  /** It may have changed things. */
+  wrote: boolean
   readonly #run: RunContext
+  readonly #admitted: Admitted
   #child: Child | undefined
   /** Why the run stopped it, or that its own time ran out. */
   #stopped: { reason: string; outcome: 'failed' | 'cancelled' } | undefined
-  #onStop: (() => void) | undefined
 
-  constructor(run: RunContext, call: Call, spec: ChildSpec) {
+  constructor(run: RunContext, admitted: Admitted) {
+    const { call, type } = admitted
     this.#run = run
+    this.#admitted = admitted
     this.call = call
-    this.spec = spec
+    this.wrote = admitted.wouldWrite
+    this.request = requestOf(call.prompt, call.label, call.options, type)
+    this.request.onProgress = (progress) => this.#report(progress)
   }
 
   /** Never rejects, and resolves only when the child is gone or that has been reported as unconfirmed. */
@@ -77,7 +95,9 @@ export class LiveCall {
           () => this.stop(`It ran out of time: its timeoutMs is ${formatDuration(timeoutMs)}.`, 'failed'),
           timeoutMs,
         )
-      const child = await this.#start(worktree)
+      const child = this.#createChild(worktree)
+      await child.start()
+      this.#announce(child)
       answer = await child.result.then(
         (result) => this.#finish(child, result),
         (error: unknown) => this.#break(child, error),
@@ -98,60 +118,65 @@ export class LiveCall {
 
   stop(reason: string, outcome: 'failed' | 'cancelled' = 'cancelled'): void {
     this.#stopped ??= { reason, outcome }
-    this.#child?.dispose().then(this.#onStop, this.#onStop)
+    // `execute` awaits the same disposal, and reports its failure.
+    this.#child?.dispose().catch(() => {})
   }
 
   async #isolate(): Promise<Worktree | undefined> {
     const { record, recorder, services } = this.#run
-    const { cwd } = this.spec.scope
+    const { cwd } = this.#run.scope
     const { createWorktree, worktreeProblem } = await import('../workspace/worktree.ts')
     if (record.dryRun) {
       const problem = await worktreeProblem(cwd)
       if (problem) lacks(recorder, problem)
       return undefined
     }
-    const isolation = { runId: record.id, seq: this.call.seq }
-    if (this.spec.provider.makesWorktrees) {
-      this.spec.isolation = isolation
-      return undefined
-    }
-    const worktree = await createWorktree({ home: services.store.home, cwd, ...isolation })
+    if (this.#admitted.provider.makesWorktrees) return undefined
+    const worktree = await createWorktree({
+      home: services.store.home,
+      cwd,
+      runId: record.id,
+      seq: this.call.seq,
+    })
     if (worktree.dirty)
       recorder.warn('The workspace has uncommitted changes. Worktrees start from HEAD, without them.')
     return worktree
   }
 
-  async #start(worktree: Worktree | undefined): Promise<Child> {
+  #createChild(worktree: Worktree | undefined): Child {
     if (this.#stopped) throw new FanfoldError('CANCELLED', this.#stopped.reason)
+    const { record, recorder, scope: parent } = this.#run
+    const { seq, options } = this.call
+    const { request } = this
+    const provider = record.dryRun ? placeholderProvider : this.#admitted.provider
+    const ledger = parent.ledger.observed((usage) => recorder.emit({ type: 'agent-usage', seq, usage }))
+    return (this.#child = new Child({
+      provider,
+      request,
+      parent,
+      scope: childScope(parent, request, { cwd: worktree?.cwd ?? parent.cwd, ledger }),
+      continueFrom: this.#admitted.continueFrom,
+      isolation: options.isolation && provider.makesWorktrees ? { runId: record.id, seq } : undefined,
+    }))
+  }
+
+  #announce(child: Child): void {
     const { record, recorder, services } = this.#run
     const { seq, label, phase, options } = this.call
-    const { spec } = this
-    const { request, scope } = spec
-    request.onProgress = (progress) => this.#report(progress)
-    // Nobody has seen this scope yet, and copying it for each of many quick calls is measurably slow.
-    const ledger = scope.ledger.observed((usage) => recorder.emit({ type: 'agent-usage', seq, usage }))
-    Object.assign(scope, { ledger, cwd: worktree?.cwd ?? scope.cwd })
-    if (record.dryRun) spec.provider = placeholderProvider
-    const child = (this.#child = new Child(spec))
-    // A start that ignores its signal must not hold the run beyond the teardown's deadline.
-    await new Promise<void>((resolve, reject) => {
-      this.#onStop = reject
-      child.start().then(resolve, reject)
-    })
+    const { provider, scope } = child.spec
     recorder.emit({
       type: 'agent-start',
       seq,
       label,
       phase,
       childId: child.id,
-      provider: spec.provider.name,
-      model: request.agentOptions?.model ?? (spec.provider === this.#run.provider ? record.model : undefined),
+      provider: provider.name,
+      model: this.request.agentOptions?.model ?? (provider === this.#run.provider ? record.model : undefined),
       agentType: options.agentType,
       depth: scope.depth,
       grants: scope.grants,
     })
-    services.subagents.announce(child, spec)
-    return child
+    services.subagents.announce(child)
   }
 
   #finish(child: Child, result: SubagentResult): Answer {
@@ -206,8 +231,8 @@ export class LiveCall {
   }
 
   #end(child: Child, result: CallResult, outcome: AgentOutcome, reason?: string, cutOff?: boolean): void {
-    const { seq, label, phase, asked } = this.call
-    this.#run.recorder.result(seq, asked, result)
+    const { seq, label, phase } = this.call
+    this.#run.recorder.result(seq, this.call, result)
     this.#run.recorder.emit({
       type: 'agent-end',
       seq,

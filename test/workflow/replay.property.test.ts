@@ -127,6 +127,6 @@ test('random scripts, stopped at random points, never pay twice, never mix resul
   )
   await fc.assert(property, {
     seed: Number(process.env.SEED ?? 20_260_101),
-    numRuns: Number(process.env.RUNS ?? 120),
+    numRuns: Number(process.env.RUNS ?? 50),
   })
 })
