@@ -16,9 +16,9 @@ interface WorkerFlags extends SharedFlags {
 }
 
 const AFTER_HELP = `
-The model, keys, grants and workspace are this worker's own. Budgets, --timeout
-and --max-agents hold for each agent that it runs. An API key for Temporal is
-read from TEMPORAL_API_KEY.
+The model, keys, grants, workspace and --concurrency are this worker's own.
+Budgets, --timeout and --max-agents hold for each agent that it runs. An API key
+for Temporal is read from TEMPORAL_API_KEY.
 
 Send it work with: fanfold run FILE --provider temporal --concurrency N
 N is the total over all workers. Without it, a run uses ${IN_PROCESS_CONCURRENCY} slots at most.

@@ -19,7 +19,6 @@ export interface Service {
   requestCancelWorkflowExecution: Call
   terminateWorkflowExecution: Call
   describeWorkflowExecution: Call<{
-    workflowExecutionInfo: { historyLength: { toNumber(): number } }
     pendingActivities: {
       state: number
       attempt: number

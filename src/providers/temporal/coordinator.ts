@@ -108,8 +108,8 @@ export class Coordinator {
 
   async #survey(scope: Scope, shared: Shared): NonNullable<Shared['checkout']> {
     try {
-      // Only a run's default provider is prepared, and an agent type may name this one.
-      if (scope.settings.provider !== 'temporal') await (await this.#serverFor(scope)).check()
+      // Only a run's default provider is prepared, and an agent type or a parent agent may use this one.
+      await (await this.#serverFor(scope)).check()
       const checkout = await checkoutOf(scope.cwd)
       const warning = checkout
         ? (await hasUncommittedChanges(scope.cwd)) &&

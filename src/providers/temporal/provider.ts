@@ -2,7 +2,6 @@ import type { Config } from '../../config/schema.ts'
 import type { Env } from '../../config/settings.ts'
 import type { Store } from '../../store/store.ts'
 import type { SubagentProvider } from '../../subagents/provider.ts'
-import type { Scope } from '../../subagents/scope.ts'
 import type { Coordinator } from './coordinator.ts'
 import { cancelPatienceMs, temporalSettings } from './settings.ts'
 
@@ -18,12 +17,12 @@ export interface Services {
 const TEARDOWN_MARGIN_MS = 15_000
 
 /** Runs children on `fanfold worker` processes. This file stays light: the rest loads on first use. */
-export function temporalProvider(services: Services) {
+export function temporalProvider(services: Services): SubagentProvider {
   let loading: Promise<Coordinator> | undefined
   const load = () =>
     (loading ??= import('./coordinator.ts').then((module) => new module.Coordinator(services)))
   const settings = temporalSettings(services.config.temporal, services.env)
-  const provider: SubagentProvider = {
+  return {
     name: 'temporal',
     // A worker whose own provider lacks one of these refuses the child that needs it.
     capabilities: { outputSchema: true, depthLimit: true, toolFilter: true, persona: true },
@@ -34,6 +33,6 @@ export function temporalProvider(services: Services) {
     prepare: async (scope) => (await load()).prepare(scope),
     start: async (request) => (await load()).start(request),
     canReattach: async (id, scope) => (await load()).canReattach(id, scope),
+    stopChild: async (id, scope) => (await load()).stopChild(id, scope),
   }
-  return { ...provider, stopChild: async (id: string, scope: Scope) => (await load()).stopChild(id, scope) }
 }

@@ -12,6 +12,7 @@ export class Relay {
   readonly #recorded: TotalUsage
   #total: TotalUsage
   #attempt = 1
+  #looksUnqueued = 0
   #count = 0
   #model: string | undefined
   #waiting: string | undefined
@@ -28,7 +29,15 @@ export class Relay {
     return usageBeyond(this.#total, this.#recorded)
   }
 
-  pending({ running, attempt, status }: Pending): void {
+  pending({ queued, running, attempt, status }: Pending, taskQueue: string): void {
+    if (!queued) {
+      // A child that has just ended looks the same, so one look is not enough.
+      if (this.began || ++this.#looksUnqueued < 2) return
+      this.wait('worker', `none serves "${taskQueue}"`)
+      return this.warn(
+        `No worker has answered on the task queue "${taskQueue}". The run waits for one. Start it with: fanfold worker`,
+      )
+    }
     this.began ||= running || attempt > 1
     if (attempt > this.#attempt) {
       this.warn('A worker was lost or stopped. Its read-only agents start again on another.')

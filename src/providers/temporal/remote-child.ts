@@ -104,15 +104,7 @@ export class RemoteChild implements SubagentRun {
           renewedAt = Date.now()
         }
         const pending = await server.look(this.id)
-        if (!pending || signal.aborted) continue
-        if (!pending.unseen) {
-          this.#relay.pending(pending)
-          continue
-        }
-        this.#relay.wait('worker', `none serves "${taskQueue}"`)
-        this.#relay.warn(
-          `No worker has answered on the task queue "${taskQueue}". The run waits for one. Start it with: fanfold worker`,
-        )
+        if (pending && !signal.aborted) this.#relay.pending(pending, taskQueue)
       } catch {
         // The wait for the ending meets the same failure, and reports it.
       }

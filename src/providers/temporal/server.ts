@@ -5,7 +5,9 @@ import { unpack, type Packed, type Report, type Status } from './messages.ts'
 import { RENEW_SIGNAL, WORKFLOW, type Order } from './names.ts'
 import { connectionOptions, loadTemporal, unreachable, type TemporalSettings } from './settings.ts'
 
-export const CALL_MS = 5000
+const CALL_MS = 10_000
+/** For calls that carry payloads. */
+const TRANSFER_MS = 30_000
 /** The server answers a long poll within a minute, even when nothing has happened. */
 const LONG_POLL_MS = 70_000
 
@@ -17,8 +19,8 @@ const SCHEDULED = 1
 
 /** A child that has not ended. */
 export interface Pending {
-  /** No worker has so much as looked at it. */
-  unseen: boolean
+  /** Any worker puts a new child in the queue, even one that has no slot for it. */
+  queued: boolean
   running: boolean
   attempt: number
   status?: Status
@@ -61,7 +63,7 @@ export class Server {
   }
 
   async check(): Promise<void> {
-    await this.#call('describeNamespace', {}, 2 * CALL_MS).catch((error: unknown) => {
+    await this.#call('describeNamespace', {}).catch((error: unknown) => {
       throw unreachable(this.settings, error)
     })
   }
@@ -78,7 +80,7 @@ export class Server {
       taskQueue: { name: taskQueue },
       input: encode(order),
     }
-    await this.#call('startWorkflowExecution', request).catch(ignoring(GRPC.alreadyExists))
+    await this.#call('startWorkflowExecution', request, TRANSFER_MS).catch(ignoring(GRPC.alreadyExists))
   }
 
   /** Tells a child that it still has an owner. */
@@ -103,8 +105,7 @@ export class Server {
     if (!found) return undefined
     const [activity] = found.pendingActivities
     return {
-      // A new history holds the start and the first task.
-      unseen: found.workflowExecutionInfo.historyLength.toNumber() <= 2,
+      queued: activity !== undefined,
       running: Boolean(activity?.lastStartedTime) && activity?.state !== SCHEDULED,
       attempt: activity?.attempt ?? 1,
       status: decode<Status>(activity?.heartbeatDetails),
@@ -120,7 +121,8 @@ export class Server {
     let nextPageToken: Uint8Array | undefined
     do {
       const request = { execution: executionOf(id), waitNewEvent: waitUntil !== undefined, nextPageToken }
-      const read = () => this.#call('getWorkflowExecutionHistory', request, waitUntil && LONG_POLL_MS)
+      const read = () =>
+        this.#call('getWorkflowExecutionHistory', request, waitUntil ? LONG_POLL_MS : TRANSFER_MS)
       const page = await (waitUntil ? this.#connection.withAbortSignal(waitUntil, read) : read()).catch(
         ignoring(GRPC.notFound),
       )

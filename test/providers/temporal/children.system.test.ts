@@ -1,12 +1,15 @@
 import { randomBytes } from 'node:crypto'
-import { chmodSync, existsSync } from 'node:fs'
+import { chmodSync, existsSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
+import { execa } from 'execa'
 import { afterAll, beforeAll, describe, expect, test } from 'vitest'
 import { until } from '../../support/cli.ts'
-import { git, writeFiles } from '../../support/folders.ts'
+import { git, tempFolder, writeFiles } from '../../support/folders.ts'
 import { sleeper } from '../../support/processes.ts'
+import { fakeEntry } from '../external/fakes.ts'
 import { freePort } from './dev-server.mjs'
 import { afterCall, held, startFleet } from './fleet.ts'
+import { startGate } from './gate.ts'
 
 const QUEUE = 'children'
 const KEY = 'key-that-only-workers-have'
@@ -17,7 +20,7 @@ beforeAll(async () => {
   fleet = await startFleet()
   const flags = ['--allow', 'write,unsandboxed-shell', '--concurrency', '1']
   workers = await Promise.all(
-    ['a', 'b'].map((name) => fleet.worker(name, QUEUE, flags, { DEEPSEEK_API_KEY: KEY })),
+    ['a', 'b'].map((name) => fleet.worker(name, QUEUE, flags, { env: { DEEPSEEK_API_KEY: KEY } })),
   )
 })
 afterAll(() => fleet?.close())
@@ -43,11 +46,10 @@ test("children spread over the workers, use each one's model, and leave no key i
   expect(outcome).toMatchObject({ exitCode: 0, usage: { inputTokens: 500, outputTokens: 100 } })
   expect(outcome.value).toEqual(['Read.', 'Read.', 'I was sent Bearer [hidden]'])
 
-  const histories = await fleet.histories(QUEUE, 3)
-  const text = JSON.stringify(histories, (key, value) => (key === 'data' ? atob(value) : value))
+  const { lengths, text } = await fleet.histories(QUEUE, 3)
   expect(text).toContain('I was sent')
   expect(text).not.toContain(KEY)
-  for (const events of histories) expect(events.length).toBeLessThan(15)
+  expect(Math.max(...lengths)).toBeLessThan(15)
 })
 
 test('a schema, a tool filter and the narrower grants of the run hold on the worker', async () => {
@@ -169,4 +171,33 @@ test('with no server, neither a run nor a worker can start', async () => {
 
   const worker = await user.fanfold(['worker', ...closed], { env: fleet.model.env })
   expect(worker).toMatchObject({ exitCode: 2, stderr: expect.stringContaining('PROVIDER_UNAVAILABLE') })
+})
+
+test('behind mutual TLS and an API key, a worker runs an external agent, and refuses what that cannot enforce', async () => {
+  const folder = tempFolder()
+  const [cert, key] = ['cert.pem', 'key.pem'].map((name) => join(folder, name))
+  const request =
+    'req -x509 -nodes -newkey rsa:2048 -subj /CN=temporal.test -addext subjectAltName=DNS:temporal.test -addext basicConstraints=critical,CA:FALSE'
+  await execa('openssl', [...request.split(' '), '-out', cert, '-keyout', key])
+  const pems = { ca: readFileSync(cert), cert: readFileSync(cert), key: readFileSync(key) }
+  const apiKey = 'key-for-the-temporal-server'
+  const { address } = await startGate(fleet.temporal.address, { tls: { ...pems, requestCert: true }, apiKey })
+  const tls = { ca: cert, cert, key, serverName: 'temporal.test' }
+  const env = { TEMPORAL_API_KEY: apiKey }
+  const providers = { fake: fakeEntry('acp', {}, { readOnly: true }).entry }
+  await fleet.worker(undefined, 'secure', ['--provider', 'fake', '--temporal-address', address], {
+    env,
+    config: { providers, temporal: { tls } },
+  })
+
+  const script = `return [await agent('Go'), await agent('Go', { tools: ['read'] })]`
+  const outcome = await fleet.coordinator('secure', { address, tls }, env).run(script).done
+  expect(outcome.failures.map(({ reason }) => reason)).toEqual([
+    expect.stringContaining('cannot enforce a tool filter'),
+  ])
+  expect(outcome.value).toEqual(['Done.', null])
+  expect((await fleet.histories('secure', 2)).text).not.toContain(apiKey)
+
+  const keyless = await fleet.coordinator('secure', { address, tls }).run(script).done
+  expect(keyless).toMatchObject({ exitCode: 2, error: expect.stringContaining('UNAUTHENTICATED') })
 })

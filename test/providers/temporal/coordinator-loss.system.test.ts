@@ -1,7 +1,9 @@
+import { join } from 'node:path'
 import { afterAll, beforeAll, expect, test } from 'vitest'
 import { until } from '../../support/cli.ts'
-import { git } from '../../support/folders.ts'
+import { git, writeFiles } from '../../support/folders.ts'
 import { afterCall, held, startFleet } from './fleet.ts'
+import { startGate } from './gate.ts'
 
 const QUEUE = 'resumes'
 let fleet
@@ -53,7 +55,7 @@ test('a resume reattaches to writers that still run or have finished, and counts
 test('a child outlives its lease while it has a coordinator, and is stopped once it has none', async () => {
   const answer = held()
   const prompt = fleet.prompt(afterCall('read', { path: 'a.txt' }, answer.handler))
-  const unattendedMs = 4000
+  const unattendedMs = 6000
   const user = fleet.coordinator(QUEUE, { unattendedMs })
   const started = user.run(`return agent('${prompt}', { label: 'unattended' })`)
   await until(() => answer.asked.length === 1)
@@ -70,14 +72,35 @@ test('a child outlives its lease while it has a coordinator, and is stopped once
   expect(answer.asked).toHaveLength(2)
 })
 
+test.each([
+  [
+    'a resume whose script no longer asks for it',
+    (user) => ['resume', '--last', '--script', join(user.cwd, 'new.js')],
+  ],
+  ['cancelling the interrupted run', () => ['cancel', '--last']],
+])('a child without a coordinator is stopped by %s', async (label, command) => {
+  const answer = held()
+  const user = fleet.coordinator(QUEUE)
+  const started = user.run(`return agent('${fleet.prompt(answer.handler)}', { label: '${label}' })`)
+  await until(() => answer.asked.length === 1)
+  await crash(started)
+  writeFiles(user.cwd, { 'new.js': 'return 1' })
+
+  expect(await user.fanfold(command(user))).toMatchObject({ exitCode: 0 })
+  expect(answer.asked[0].signal.aborted).toBe(true)
+  await worker.said(`Ended "${label}": aborted`)
+})
+
 test('a run waits out a server that does not answer', async () => {
   const answer = held()
-  const started = fleet.coordinator('nobody').run(`return agent('${fleet.prompt(answer.handler)}')`)
-  await started.said('No worker')
-  fleet.temporal.signal('SIGSTOP')
-  await started.said('does not answer').finally(() => fleet.temporal.signal('SIGCONT'))
-  started.kill('SIGINT')
-  const outcome = await started.done
-  expect(outcome.exitCode).toBe(130)
-  expect(outcome.unconfirmed).toBeUndefined()
+  const gate = await startGate(fleet.temporal.address)
+  const started = fleet
+    .coordinator(QUEUE, { address: gate.address })
+    .run(`return agent('${fleet.prompt(answer.handler)}')`)
+  await until(() => answer.asked.length === 1)
+  gate.shut()
+  await started.said('does not answer')
+  answer.send('Done meanwhile.')
+  gate.open()
+  expect(await started.done).toMatchObject({ exitCode: 0, value: 'Done meanwhile.' })
 })

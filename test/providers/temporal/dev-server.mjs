@@ -40,7 +40,6 @@ export async function startDevServer(home) {
   return {
     address,
     cli,
-    signal: (name) => server.kill(name),
     async close() {
       server.kill('SIGKILL')
       await server

@@ -3,12 +3,15 @@ import { mkdtempSync, realpathSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { execa } from 'execa'
+import { vi } from 'vitest'
 import { CLI, newUser, until } from '../../support/cli.ts'
 import { git, tempFolder, writeFiles } from '../../support/folders.ts'
 import { startModelServer } from '../../support/model-server.ts'
 import { startDevServer, TEMPORAL_MODULES } from './dev-server.mjs'
 
 const HEARTBEAT_MS = 200
+/** A worker computes for some seconds as it starts, which a busy machine stretches. */
+const PATIENCE = { timeout: 150_000, interval: 20 }
 
 /** A reply that the test sends when it chooses. `asked` holds the requests that wait for it. */
 export function held() {
@@ -37,6 +40,7 @@ export async function startFleet() {
   const processes = []
 
   return {
+    root,
     temporal,
     model,
 
@@ -48,17 +52,20 @@ export async function startFleet() {
     },
 
     /** A worker with a clone and a home of its own. Its model has its name, so a request shows who sent it. */
-    async worker(name, taskQueue, flags = [], env = {}) {
+    async worker(name, taskQueue, flags = [], { env, config } = {}) {
       const home = mkdtempSync(join(root, 'worker-'))
       const cwd = join(home, 'repo')
       git(home, 'clone', origin, cwd)
       writeFiles(home, {
-        '.config/fanfold/config.json': JSON.stringify({ temporal: { heartbeatMs: HEARTBEAT_MS } }),
+        '.config/fanfold/config.json': JSON.stringify({
+          ...config,
+          temporal: { heartbeatMs: HEARTBEAT_MS, ...config?.temporal },
+        }),
       })
       const where = ['--temporal-address', temporal.address, '--task-queue', taskQueue]
       const child = execa(
         process.execPath,
-        [CLI, 'worker', ...where, '--model', `deepseek/${name}`, ...flags],
+        [CLI, 'worker', ...where, ...(name ? ['--model', `deepseek/${name}`] : []), ...flags],
         {
           cwd,
           reject: false,
@@ -69,15 +76,15 @@ export async function startFleet() {
       processes.push(child)
       const said = listen(child)
       await said('is ready')
-      return { name, cwd, said, kill: (signal) => child.kill(signal), exited: () => child }
+      return { cwd, said, kill: (signal) => child.kill(signal), exited: () => child }
     },
 
     /** A user with a clone, and no model or key. `run(script)` and `resume()` start the CLI with `--json`. */
-    coordinator(taskQueue, timings = {}) {
+    coordinator(taskQueue, config = {}, env = {}) {
       const cwd = tempFolder()
       git(cwd, 'clone', origin, '.')
-      const user = newUser({ cwd, env: { NODE_PATH: TEMPORAL_MODULES } })
-      const settings = { address: temporal.address, taskQueue, heartbeatMs: HEARTBEAT_MS, ...timings }
+      const user = newUser({ cwd, env: { NODE_PATH: TEMPORAL_MODULES, ...env } })
+      const settings = { address: temporal.address, taskQueue, heartbeatMs: HEARTBEAT_MS, ...config }
       writeFiles(user.env.HOME, { '.config/fanfold/config.json': JSON.stringify({ temporal: settings }) })
       const start = (words) => {
         const child = user.fanfold([...words, '--json'])
@@ -98,14 +105,16 @@ export async function startFleet() {
       }
     },
 
-    /** The events of each workflow on a task queue. `count` is how many there will be. */
+    /** The histories of the `count` workflows of a task queue: their lengths, and all their text, with payloads decoded. */
     async histories(taskQueue, count) {
       const workflows = await until(async () => {
         const found = await temporal.cli('workflow', 'list', '--query', `TaskQueue="${taskQueue}"`)
         return found.length >= count && found
       })
       const show = ({ execution }) => temporal.cli('workflow', 'show', '--workflow-id', execution.workflowId)
-      return Promise.all(workflows.map(async (workflow) => (await show(workflow)).events))
+      const histories = await Promise.all(workflows.map(async (workflow) => (await show(workflow)).events))
+      const text = JSON.stringify(histories, (key, value) => (key === 'data' ? atob(value) : value))
+      return { lengths: histories.map((events) => events.length), text }
     },
 
     async close() {
@@ -121,7 +130,9 @@ function listen(child) {
   let text = ''
   child.stderr.on('data', (chunk) => (text += chunk))
   return (words) =>
-    until(() => text.includes(words)).catch(() => {
-      throw new Error(`Expected "${words}" on stderr, which has:\n${text}`)
-    })
+    vi
+      .waitUntil(() => text.includes(words), PATIENCE)
+      .catch(() => {
+        throw new Error(`Expected "${words}" on stderr, which has:\n${text}`)
+      })
 }

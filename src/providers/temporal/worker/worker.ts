@@ -9,6 +9,8 @@ import { loadWorkerSdk, type SdkWorker } from './sdk.ts'
 
 /** The longest delay that a timer takes. */
 const FOR_EVER_MS = 2 ** 31 - 1
+/** The SDK's warning about a poller that serves only workflows or only activities, as both of ours do. */
+const ONE_KIND_OF_TASK = /^No \w+ registered/
 
 export interface Worker {
   name: string
@@ -30,7 +32,9 @@ export async function startWorker(
   const sdk = await loadWorkerSdk()
   sdk.Runtime.install({
     shutdownSignals: [],
-    logger: new sdk.DefaultLogger('WARN', ({ message }) => given.log(`Temporal: ${message}`)),
+    logger: new sdk.DefaultLogger('WARN', ({ message }) => {
+      if (!ONE_KIND_OF_TASK.test(message)) given.log(`Temporal: ${message}`)
+    }),
     telemetryOptions: { logging: { filter: { core: 'ERROR', other: 'ERROR' }, forward: {} } },
   })
   const connection = await sdk.NativeConnection.connect(await connectionOptions(settings, env)).catch(
