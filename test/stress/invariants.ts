@@ -118,7 +118,15 @@ const OF_EACH_JOB = {
       const left = budgetTokens - spent
       const allowed = left > 0 ? left + USAGE.inputTokens + USAGE.outputTokens : 0
       must(served <= allowed, `${name} was served ${served} tokens, with ${left} left`)
-      spent += sum(ofType(run, 'agent-usage').map(({ usage }) => usage.inputTokens + usage.outputTokens))
+      const recordedUse = ofType(run, 'agent-usage').map(
+        ({ usage }) => usage.inputTokens + usage.outputTokens,
+      )
+      const beforeLast = sum(recordedUse.slice(0, -1))
+      must(
+        recordedUse.length === 0 || beforeLast <= left,
+        `${name} went on after using ${beforeLast} of the ${left} tokens left`,
+      )
+      spent += sum(recordedUse)
     }
   },
 

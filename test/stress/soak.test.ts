@@ -67,6 +67,7 @@ const FORGERIES = [
         requests: many(2, (n) => request(`x${n}`, { tokens: 1550 })),
       }),
   ],
+  ['budget', 'went on after', (job) => (withResult(job).budgetTokens = -1)],
   ['budget', 'began from', (job) => (last(job).run.spentBefore -= 1)],
   ['is lost', 'which the store lacks', (job) => (first(job).stderr += 'saw x.')],
   ['is lost', 'stored "Half', (job) => (withResult(job).run.results[0].value = 'Half of an ans')],
