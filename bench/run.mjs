@@ -23,5 +23,7 @@ console.log(
   `Node ${version}, ${availableParallelism()} × ${cpus()[0].model}\n\n| Workload | Measured | Target | |\n|---|---|---|---|`,
 )
 for (const part of process.argv.length > 2 ? process.argv.slice(2) : PARTS) {
-  execFileSync(node, ['--expose-gc', pathOf(`${part}.mjs`)], { stdio: 'inherit' })
+  // V8 goes on enlarging its young generation for thousands of runs, which would read as a leak.
+  const flags = part === 'leaks' ? ['--expose-gc', '--max-semi-space-size=16'] : []
+  execFileSync(node, [...flags, pathOf(`${part}.mjs`)], { stdio: 'inherit' })
 }

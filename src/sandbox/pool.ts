@@ -1,3 +1,4 @@
+import { takeEarlyThread } from './early-thread.ts'
 import { Thread } from './thread.ts'
 
 const MAX_WORKERS = 16
@@ -16,7 +17,7 @@ export class Pool {
     if (free) return free
     // The step that has run longest is the nearest to its limit.
     if (alive.length >= MAX_WORKERS) return alive.reduce((a, b) => (a.busyMs > b.busyMs ? a : b))
-    const thread = new Thread()
+    const thread = takeEarlyThread() ?? new Thread()
     this.#threads.add(thread)
     void thread.exited.then(() => this.#threads.delete(thread))
     return thread

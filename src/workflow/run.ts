@@ -125,7 +125,11 @@ export class Run implements WorkflowRun {
     }))
 
     for (let input: StepInput = { replies: [], deliveries: [] }; !this.#ending;) {
-      const { messages, end } = await guest.step(input)
+      const step = guest.step(input)
+      // The commit overlaps the script's computing. All that the script can do is answer this step, and the
+      // answer is read only after the commit: nothing can follow from a result that a crash could still lose.
+      recorder.commit()
+      const { messages, end } = await step
       for (const message of messages) {
         if (this.#ending) return
         if (message.type === 'workflow') this.#calls.reply(await this.#load(message))
@@ -134,8 +138,6 @@ export class Run implements WorkflowRun {
       if (this.#ending) return
       if (end) return this.#end('value' in end ? { value: await this.#finishValue(end.value) } : end)
       input = await this.#calls.next()
-      // The script must not see a result that a crash could still lose.
-      recorder.commit()
     }
   }
 
