@@ -1,7 +1,7 @@
 import type { Equipment, Tool, ToolResult } from '../agent/tool.ts'
 import { formatDuration } from '../events/format.ts'
 import type { JobRegistry } from '../jobs/registry.ts'
-import { endsWithin } from '../jobs/teardown.ts'
+import { endsWithin } from '../teardown.ts'
 import type { Json } from '../json.ts'
 import type { WiredRuntime } from '../runtime.ts'
 import type { Mailbox } from '../subagents/continuable/mailbox.ts'

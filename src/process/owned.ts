@@ -4,6 +4,7 @@ import { existsSync } from 'node:fs'
 import type { Socket } from 'node:net'
 import type { Readable, Writable } from 'node:stream'
 import { FanfoldError, messageOf } from '../errors.ts'
+import { endsWithin } from '../teardown.ts'
 import { type Keeper, posixKeeper, windowsKeeper } from './keeper.ts'
 import { withLimitMark } from './limit-mark.ts'
 import { newMark, runPrefix, withMark } from './marks.ts'
@@ -104,27 +105,14 @@ async function stop(owned: OwnedProcess, keeper: Keeper, how: StopOptions): Prom
   const { cancel, eofGraceMs = EOF_GRACE_MS, graceMs = GRACE_MS } = how
   keeper.look()
   if (cancel)
-    await waitAtMost(CANCEL_DEADLINE_MS, Promise.race([Promise.resolve().then(cancel), owned.exited]))
+    await endsWithin(Promise.race([Promise.resolve().then(cancel), owned.exited]), CANCEL_DEADLINE_MS)
   owned.stdin.end()
-  await waitAtMost(eofGraceMs, owned.exited)
+  await endsWithin(owned.exited, eofGraceMs)
   await keeper.end(graceMs)
-  if (!(await waitAtMost(EXIT_DEADLINE_MS, owned.exited)))
+  if (!(await endsWithin(owned.exited, EXIT_DEADLINE_MS)))
     throw new Error(`process ${owned.pid} has not exited`)
   // A process that was handed these pipes, and is not ours, must not keep Fanfold alive.
   setTimeout(() => [owned.stdout, owned.stderr].forEach((pipe) => (pipe as Socket).unref()), 1000).unref()
-}
-
-/** True once `work` settles, either way, and false if the time is up first. */
-export function waitAtMost(ms: number, work: Promise<unknown>): Promise<boolean> {
-  return new Promise((resolve) => {
-    // After a stall timers fire before input is read, so input that has arrived gets its turn first.
-    const timer = setTimeout(() => setImmediate(resolve, false), ms)
-    const done = () => {
-      clearTimeout(timer)
-      resolve(true)
-    }
-    work.then(done, done)
-  })
 }
 
 function teardownError(cause: unknown): FanfoldError {

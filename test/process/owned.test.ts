@@ -8,7 +8,8 @@ import { build } from 'esbuild'
 import { execa } from 'execa'
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest'
 import { packageFile } from '../../src/package.ts'
-import { endProcessesOf, spawnOwned, waitAtMost } from '../../src/process/owned.ts'
+import { endProcessesOf, spawnOwned } from '../../src/process/owned.ts'
+import { endsWithin } from '../../src/teardown.ts'
 import { ProcessTree } from '../../src/process/tree.ts'
 import { until } from '../support/cli.ts'
 import { tempFolder } from '../support/folders.ts'
@@ -108,7 +109,7 @@ test('a deadline that passes during a stall does not discard output that has arr
   const child = await sh(`read line; echo late; : > "${done}"; read line`)
   // From here the event loop goes on to its timers, and only then to its input.
   await new Promise(setImmediate)
-  const arrived = waitAtMost(1, once(child.stdout, 'data'))
+  const arrived = endsWithin(once(child.stdout, 'data'), 1)
   child.stdin.write('go\n')
   do Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 10)
   while (!existsSync(done))

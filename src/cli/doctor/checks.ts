@@ -16,7 +16,7 @@ import { bindingsOf, type Binding } from '../../providers/external/binding.ts'
 import { inspect } from '../../providers/external/lifecycle.ts'
 import { Store } from '../../store/store.ts'
 import type { Scope } from '../../subagents/scope.ts'
-import { shellSandboxProblem } from '../../tools/workspace/shell-sandbox.ts'
+import { shellSandboxProblem } from '../../workspace/sandbox/find.ts'
 import { git } from '../../workspace/git.ts'
 import type { Check, Finding, Report } from './report.ts'
 

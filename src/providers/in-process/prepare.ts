@@ -12,7 +12,7 @@ export async function prepare(scope: Scope, { config, env }: AgentServices): Pro
     if (!(await pricerFor(name, config))) throw refusal
   }
   if (scope.grants.includes('shell')) {
-    const { requireShellSandbox } = await import('../../tools/workspace/shell-sandbox.ts')
+    const { requireShellSandbox } = await import('../../workspace/sandbox/find.ts')
     await requireShellSandbox(scope.grants, env, scope.cwd)
   }
   return { model: name }

@@ -1,6 +1,6 @@
 import type { AgentServices } from '../../agent/agent.ts'
 import type { Equip } from '../../agent/tool.ts'
-import { delegationSettings } from '../../jobs/settings.ts'
+import { delegationSettings } from '../../config/delegation-settings.ts'
 import type { SubagentProvider } from '../../subagents/provider.ts'
 import { prepare } from './prepare.ts'
 

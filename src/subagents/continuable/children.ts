@@ -1,6 +1,6 @@
 import type { Agent, AgentSpec } from '../../agent/agent.ts'
 import { FanfoldError } from '../../errors.ts'
-import type { DelegationSettings } from '../../jobs/settings.ts'
+import type { DelegationSettings } from '../../config/delegation-settings.ts'
 import type { Store } from '../../store/store.ts'
 import type { Scope } from '../scope.ts'
 import type { SubagentRequest, Subagents } from '../service.ts'

@@ -1,5 +1,4 @@
-import type { Job, JobOwner, JobRegistry } from '../../jobs/registry.ts'
-import type { DelegationSettings } from '../../jobs/settings.ts'
+import type { DelegationSettings } from '../../config/delegation-settings.ts'
 import type { Inbox } from '../../store/inbox.ts'
 import type { StopReason } from '../provider.ts'
 
@@ -15,7 +14,17 @@ export type ChildNotice = { subagentId: string; label: string } & (
     }
 )
 
-export type Notice = ChildNotice | ({ type: 'job-finished' } & Pick<Job, 'id' | 'kind' | 'label' | 'status'>)
+type FinishedJob = Record<'id' | 'kind' | 'label' | 'status', string>
+
+export type Notice = ChildNotice | ({ type: 'job-finished' } & FinishedJob)
+
+/** The agent's hold on its jobs, which the job registry gives. */
+interface OwnJobs {
+  readonly live: number
+  readonly hasFinished: boolean
+  takeFinished(): FinishedJob[]
+  dispose(): Promise<void>
+}
 
 /** As JSON, nothing that a child wrote can pass for the end of the notice or for the user's words. */
 export function noticeText(notice: Notice): string {
@@ -25,7 +34,7 @@ export function noticeText(notice: Notice): string {
 
 /** What one live agent has yet to hear from its jobs and children, and whether that is worth a turn. */
 export class Mailbox {
-  readonly jobs: JobOwner
+  readonly jobs: OwnJobs
   readonly #settings: DelegationSettings
   readonly #stored: Inbox<ChildNotice> | undefined
   readonly #waiters = new Set<() => void>()
@@ -36,11 +45,15 @@ export class Mailbox {
   #jobWakes = 0
 
   /** With `stored`, children's notices outlive the process. */
-  constructor(id: string, jobs: JobRegistry, settings: DelegationSettings, stored?: Inbox<ChildNotice>) {
+  constructor(
+    attachJobs: (onChange: () => void) => OwnJobs,
+    settings: DelegationSettings,
+    stored?: Inbox<ChildNotice>,
+  ) {
     this.#settings = settings
     this.#stored = stored
     this.#posted = stored?.size ?? 0
-    this.jobs = jobs.attach(id, () => this.poke())
+    this.jobs = attachJobs(() => this.poke())
   }
 
   /** A job or a child is at work. */

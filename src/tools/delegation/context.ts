@@ -1,7 +1,7 @@
 import type { Tool, ToolCall, ToolEffect } from '../../agent/tool.ts'
 import { FanfoldError, messageOf } from '../../errors.ts'
 import type { JobOutcome, JobRegistry } from '../../jobs/registry.ts'
-import type { DelegationSettings } from '../../jobs/settings.ts'
+import type { DelegationSettings } from '../../config/delegation-settings.ts'
 import type { Store } from '../../store/store.ts'
 import type { Children } from '../../subagents/continuable/children.ts'
 import type { Parent } from '../../subagents/continuable/parent.ts'

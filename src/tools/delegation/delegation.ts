@@ -1,8 +1,8 @@
 import type { AgentServices } from '../../agent/agent.ts'
 import type { Equipment } from '../../agent/tool.ts'
 import type { JobRegistry } from '../../jobs/registry.ts'
-import { delegationSettings, type DelegationSettings } from '../../jobs/settings.ts'
-import { allStopped } from '../../jobs/teardown.ts'
+import { delegationSettings, type DelegationSettings } from '../../config/delegation-settings.ts'
+import { allStopped } from '../../teardown.ts'
 import { Inbox } from '../../store/inbox.ts'
 import { Children } from '../../subagents/continuable/children.ts'
 import { Mailbox, noticeText, type ChildNotice } from '../../subagents/continuable/mailbox.ts'
@@ -72,7 +72,7 @@ export function createDelegation(services: DelegationServices): Delegation {
     toolbox.checkFilter(scope)
     const servers = mcpServers.length > 0 ? await serversFor(scope, mcpServers) : undefined
     const stored = resumable ? new Inbox<ChildNotice>(store.db, scope.id, 'notice') : undefined
-    const mailbox = new Mailbox(scope.id, jobs, settings, stored)
+    const mailbox = new Mailbox((onChange) => jobs.attach(scope.id, onChange), settings, stored)
     const own = host ? settingsFor(host, settings) : settings
     const parent: Parent = {
       scope,

@@ -1,6 +1,6 @@
 import type { Tool } from '../../agent/tool.ts'
 import { FanfoldError, faultOf } from '../../errors.ts'
-import { endsWithin } from '../../jobs/teardown.ts'
+import { endsWithin } from '../../teardown.ts'
 import type { McpServers } from '../mcp/servers.ts'
 import type { ToolContext } from './context.ts'
 

@@ -6,7 +6,7 @@ import type { McpServerEntry } from '../../config/mcp-servers.ts'
 import { configFolder } from '../../config/places.ts'
 import { FanfoldError } from '../../errors.ts'
 import { withoutCredentials } from '../../process/environment.ts'
-import { waitAtMost } from '../../process/owned.ts'
+import { endsWithin } from '../../teardown.ts'
 import { anchored } from '../../providers/external/launch.ts'
 import { redact } from '../../providers/external/redact.ts'
 import type { Scope } from '../../subagents/scope.ts'
@@ -42,7 +42,7 @@ export function linkTo(name: string, entry: McpServerEntry, scope: Scope, servic
       transport,
       explain: (problem) => redact(problem, [env, headers]),
       async stop() {
-        await waitAtMost(GOODBYE_MS, transport.terminateSession())
+        await endsWithin(transport.terminateSession(), GOODBYE_MS)
         await transport.close()
       },
     }

@@ -1,7 +1,8 @@
 import { finished } from 'node:stream/promises'
 import type { JSONRPCMessage, Transport } from '@modelcontextprotocol/client'
 import { messageOf } from '../../errors.ts'
-import { spawnOwned, waitAtMost, type OwnedOptions, type OwnedProcess } from '../../process/owned.ts'
+import { spawnOwned, type OwnedOptions, type OwnedProcess } from '../../process/owned.ts'
+import { endsWithin } from '../../teardown.ts'
 import { JsonLines } from '../../providers/external/json-lines.ts'
 
 const STDERR_KEPT = 1200
@@ -45,7 +46,7 @@ export class OwnedTransport implements Transport {
     })
     const drained = Promise.allSettled([finished(server.stdout), finished(server.stderr)])
     void server.exited.then(async ({ code, signal }) => {
-      await waitAtMost(DRAIN_MS, drained)
+      await endsWithin(drained, DRAIN_MS)
       this.#end(signal ? `It was ended by ${signal}.` : `It exited with code ${code}.`)
     })
   }

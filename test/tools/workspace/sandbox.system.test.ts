@@ -3,7 +3,7 @@ import { chmodSync, existsSync, readdirSync, readFileSync, symlinkSync } from 'n
 import { createServer } from 'node:net'
 import { join } from 'node:path'
 import { describe, expect, onTestFinished, test } from 'vitest'
-import { shellSandboxProblem } from '../../../src/tools/workspace/shell-sandbox.ts'
+import { shellSandboxProblem } from '../../../src/workspace/sandbox/find.ts'
 import { createWorktree } from '../../../src/workspace/worktree.ts'
 import { until } from '../../support/cli.ts'
 import { cleanEnv, git, tempFolder, tempRepo, writeFiles } from '../../support/folders.ts'

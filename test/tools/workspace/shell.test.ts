@@ -1,7 +1,7 @@
 import { symlinkSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
-import { shellSandboxProblem } from '../../../src/tools/workspace/shell-sandbox.ts'
+import { shellSandboxProblem } from '../../../src/workspace/sandbox/find.ts'
 import { findProgram } from '../../../src/workspace/programs.ts'
 import { until } from '../../support/cli.ts'
 import { cleanEnv, tempFolder } from '../../support/folders.ts'

@@ -1,7 +1,8 @@
 import { randomUUID } from 'node:crypto'
 import { finished } from 'node:stream/promises'
 import { stripVTControlCharacters } from 'node:util'
-import { type OwnedOptions, spawnOwned, waitAtMost } from '../../../process/owned.ts'
+import { type OwnedOptions, spawnOwned } from '../../../process/owned.ts'
+import { endsWithin } from '../../../teardown.ts'
 import { plural } from '../../../text.ts'
 
 const HEAD = 10_000
@@ -56,7 +57,7 @@ export async function runCommand(command: Command, signal: AbortSignal): Promise
   signal.removeEventListener('abort', wake)
 
   await child.stop({ eofGraceMs: 0, graceMs: 1000 })
-  await waitAtMost(DRAIN_DEADLINE_MS, Promise.all(streams.map((stream) => finished(stream))))
+  await endsWithin(Promise.all(streams.map((stream) => finished(stream))), DRAIN_DEADLINE_MS)
   for (const stream of streams) stream.destroy()
   signal.throwIfAborted()
   return { output: output.text(), status: timedOut ? 'timeout' : (output.exitCode ?? 'killed') }

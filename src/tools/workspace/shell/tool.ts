@@ -8,10 +8,10 @@ import { canChangeThings, type Scope } from '../../../subagents/scope.ts'
 import { clip } from '../../../text.ts'
 import { findProgram } from '../../../workspace/programs.ts'
 import { defineTool } from '../../define.ts'
-import { findSandbox, refusalFor, type Sandbox, withScratchFolder } from '../shell-sandbox.ts'
+import { findSandbox, refusalFor, type Sandbox, withScratchFolder } from '../../../workspace/sandbox/find.ts'
 import { type Command, type Ending, runCommand } from './command.ts'
-import { holdProtectedNames } from './placeholders.ts'
-import { planRules, type Site } from './plan.ts'
+import { holdProtectedNames } from '../../../workspace/sandbox/placeholders.ts'
+import { planRules, type Site } from '../../../workspace/sandbox/plan.ts'
 
 const input = z.object({
   command: z

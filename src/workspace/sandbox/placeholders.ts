@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto'
 import { lstatSync, mkdirSync, readdirSync, readlinkSync, renameSync, rmdirSync } from 'node:fs'
 import { join } from 'node:path'
-import { repositoryRoot } from '../../../workspace/paths.ts'
-import { PROTECTED_FOLDERS } from '../../../workspace/secrets.ts'
+import { repositoryRoot } from '../paths.ts'
+import { PROTECTED_FOLDERS } from '../secrets.ts'
 
 /** How many running commands rely on each folder that we made. */
 const users = new Map<string, number>()

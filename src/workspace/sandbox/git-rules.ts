@@ -2,8 +2,8 @@ import { randomUUID } from 'node:crypto'
 import { existsSync, statSync } from 'node:fs'
 import { copyFile, readdir, readFile, utimes, writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
-import { git, gitLine } from '../../../workspace/git.ts'
-import { contains, nameIn, realPathOf } from '../../../workspace/paths.ts'
+import { git, gitLine } from '../git.ts'
+import { contains, nameIn, realPathOf } from '../paths.ts'
 import type { Rule } from './rules.ts'
 
 /** Lets git read the repository whose top is `root`, which for a worktree lies elsewhere. */

@@ -1,7 +1,7 @@
 import { readdir, readFile } from 'node:fs/promises'
 import { join } from 'node:path'
-import { contains } from '../../../workspace/paths.ts'
-import { isProtected, isSecret } from '../../../workspace/secrets.ts'
+import { contains } from '../paths.ts'
+import { isProtected, isSecret } from '../secrets.ts'
 
 /** The places in a folder that a command may not treat like the rest. Ignored files count too. */
 export interface Survey {

@@ -6,11 +6,11 @@ import { join } from 'node:path'
 import { promisify } from 'node:util'
 import type { Env, Grant } from '../../config/settings.ts'
 import { FanfoldError, messageOf } from '../../errors.ts'
-import { findProgram } from '../../workspace/programs.ts'
-import { bubblewrap } from './shell/bubblewrap.ts'
-import { hostRules } from './shell/host-rules.ts'
-import type { Confinement, Wrapper } from './shell/rules.ts'
-import { seatbelt } from './shell/seatbelt.ts'
+import { findProgram } from '../programs.ts'
+import { bubblewrap } from './bubblewrap.ts'
+import { hostRules } from './host-rules.ts'
+import type { Confinement, Wrapper } from './rules.ts'
+import { seatbelt } from './seatbelt.ts'
 
 export interface SandboxProblem {
   problem: string

@@ -1,4 +1,4 @@
-import { FanfoldError, messageOf, type ErrorCode } from '../errors.ts'
+import { FanfoldError, messageOf, type ErrorCode } from './errors.ts'
 
 /** Waits for every stop, however the others went, and then reports all that failed as one error. */
 export async function allStopped(code: ErrorCode, stops: Iterable<Promise<unknown>>): Promise<void> {
@@ -10,7 +10,8 @@ export async function allStopped(code: ErrorCode, stops: Iterable<Promise<unknow
 /** Whether `work` settles in time, either way. */
 export function endsWithin(work: Promise<unknown>, timeoutMs: number): Promise<boolean> {
   return new Promise((resolve) => {
-    const timer = setTimeout(resolve, timeoutMs, false)
+    // After a stall timers fire before input is read, so input that has arrived gets its turn first.
+    const timer = setTimeout(() => setImmediate(resolve, false), timeoutMs)
     const ended = (): void => {
       clearTimeout(timer)
       resolve(true)

@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs'
 import { basename, delimiter, dirname, isAbsolute, join, resolve, sep } from 'node:path'
-import { userHome } from '../../../config/places.ts'
-import type { Env } from '../../../config/settings.ts'
-import { contains, realPathOf } from '../../../workspace/paths.ts'
+import { userHome } from '../../config/places.ts'
+import type { Env } from '../../config/settings.ts'
+import { contains, realPathOf } from '../paths.ts'
 import type { Rule } from './rules.ts'
 
 // No list of secrets could be complete, so these lists name what a command may see.

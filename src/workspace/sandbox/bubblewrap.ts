@@ -1,6 +1,6 @@
 import { existsSync, lstatSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { contains, realPathOf } from '../../../workspace/paths.ts'
+import { contains, realPathOf } from '../paths.ts'
 import { SYSTEM_FOLDERS } from './host-rules.ts'
 import type { Confinement, Rule, Wrapper } from './rules.ts'
 
