@@ -40,7 +40,8 @@ class Account {
   /** The most that one reservation has used: the stand-in for a claim that is unknown or proved too low. */
   readonly largest: Amount = { tokens: 0, usd: 0 }
   readonly waiting = new Set<() => void>()
-  hasFinishedOne = false
+  /** Whether `largest` rests on anything yet. */
+  hasMeasured = false
   open = 0
   agents = 0
 
@@ -70,7 +71,8 @@ class Account {
     if (this.open === 0) return true
     if (this.exhausted) return false
     const explicit = this.explicitUsd || this.limit.tokens < Infinity
-    if (!claim && explicit && !this.hasFinishedOne) return false
+    // A claim is only a guess until the server has shown how it counts, and that it keeps to the output limit.
+    if (explicit && !this.hasMeasured) return false
     const share = this.shareFor(claim)
     return (
       this.spent.tokens + this.reserved.tokens + share.tokens <= this.limit.tokens &&
@@ -192,7 +194,8 @@ export class Ledger {
       release: () => {
         for (const { account, share } of holds) {
           account.open--
-          account.hasFinishedOne = true
+          // A request that was refused shows nothing. A whole child that reports nothing never will.
+          if (!claim || used.tokens > 0) account.hasMeasured = true
           add(account.reserved, share, -1)
           for (const wake of account.waiting) wake()
         }

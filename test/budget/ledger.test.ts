@@ -39,6 +39,22 @@ test('whatever the requests, a budget is spent in full and overshot by one reque
   await fc.assert(property, { seed: 7, numRuns: 200 })
 })
 
+test('a server that counts far more than was claimed overshoots a budget by one request at most', async () => {
+  const ledger = Ledger.open({ budget: { tokens: 1000 } })
+  const claim = { model: 'm', tokens: 10, usd: 0 }
+  const refused = await ledger.reserve(claim, signalOf())
+  refused.release()
+  await Promise.allSettled(
+    Array.from({ length: 16 }, async () => {
+      const reservation = await ledger.reserve(claim, signalOf())
+      await turn()
+      reservation.spend({ inputTokens: 300, outputTokens: 0 })
+      reservation.release()
+    }),
+  )
+  expect(ledger.spent.tokens).toBe(1200)
+})
+
 test('a request that waits for its share can be aborted', async () => {
   const ledger = Ledger.open({ budget: { tokens: 10 } })
   const claim = { model: 'm', tokens: 8, usd: 0 }
