@@ -64,7 +64,7 @@ export async function openAgent(spec: AgentSpec, services: AgentServices): Promi
   const instructions = await readInstructions(scope.cwd)
   const entries = loadOrCreate(spec, model.route.name, services.store)
   const transcript = new Transcript(services.store.sessions, scope.id, entries)
-  return new AgentLoop({ spec, model, transcript, instructions, output, notice })
+  return new AgentLoop({ db: services.store.db, spec, model, transcript, instructions, output, notice })
 }
 
 /** The model of an agent in this scope. It rejects as `openAgent` does, and sends nothing. */

@@ -2,6 +2,7 @@ import { addUsage, NO_USAGE, type TotalUsage } from '../budget/usage.ts'
 import { FanfoldError, faultOf } from '../errors.ts'
 import { RequestFailure } from '../models/failure.ts'
 import type { Asker, Model } from '../models/model.ts'
+import type { Database } from '../store/database.ts'
 import type { RecordedRead, StopReason, SubagentResult } from '../subagents/provider.ts'
 import type { Agent, AgentSpec, TurnOptions } from './agent.ts'
 import { Calls } from './calls.ts'
@@ -14,6 +15,7 @@ import { systemPrompt } from './system-prompt.ts'
 import { ofType, type Transcript } from './transcript.ts'
 
 export interface LoopParts {
+  db: Pick<Database, 'transaction'>
   spec: AgentSpec
   model: Model
   transcript: Transcript
@@ -129,11 +131,13 @@ export class AgentLoop implements Agent {
     }
   }
 
+  /** Stored notices leave their inbox in the transaction that puts them in the transcript, so a crash loses none. */
   #addNotices(): void {
-    const notices = this.#parts.spec.equipment.takeNotices()
-    this.#parts.transcript.append(
-      ...notices.map((text) => ({ type: 'user', source: 'notice', text }) as const),
-    )
+    const { db, spec, transcript } = this.#parts
+    db.transaction(() => {
+      const notices = spec.equipment.takeNotices()
+      transcript.append(...notices.map((text) => ({ type: 'user', source: 'notice', text }) as const))
+    })
   }
 
   async #ask(asker: Asker): Promise<void> {
