@@ -101,8 +101,9 @@ export class Context {
 
   /** Reasoning goes back only to the model that wrote it. Claude also signs all that came before it. */
   #seal(): string {
-    const { name, endpoint } = this.#model.route
-    return endpoint.protocol === 'anthropic' ? `${this.#prefix.digest} ${this.#trimmed}` : name
+    const { name, id, endpoint } = this.#model.route
+    const isClaude = endpoint.protocol === 'anthropic' || id.startsWith('anthropic/')
+    return isClaude ? `${this.#prefix.digest} ${this.#trimmed}` : name
   }
 
   /** Leaves out results before the entry `end`, oldest first, down to `tokens`. True if that saved anything. */

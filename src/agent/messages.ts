@@ -27,7 +27,9 @@ export function messagesOf(
       messages.push({ role: 'user', content: [{ type: 'text', text: entry.text.toWellFormed() }] })
     } else if (entry.type === 'assistant') {
       const content = partsOf(entry, seal)
-      if (content.some(({ type }) => type !== 'reasoning')) messages.push({ role: 'assistant', content })
+      const providerOptions = content.find((part) => part.providerOptions?.openaiCompatible)?.providerOptions
+      if (content.some(({ type }) => type !== 'reasoning'))
+        messages.push({ role: 'assistant', content, providerOptions })
       callIds = entry.toolCalls.map(({ id }) => id)
       if (callIds.length > 0) messages.push({ role: 'tool', content: [] })
     } else if (entry.type === 'tool-result') {

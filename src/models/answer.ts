@@ -39,15 +39,20 @@ export class Answer {
     return reason === 'length' ? 'max-tokens' : reason === 'content-filter' ? 'refusal' : undefined
   }
 
-  /** Absent if the server reported none. No request has zero input, so that figure means the same. */
-  get reportedTokens(): TokenCounts | undefined {
-    const usage = this.#finish?.usage
-    if (!usage?.inputTokens.total) return undefined
+  /** What the server counted. A figure that cannot be true, such as no input or no output for an answer, is left out. */
+  get reportedTokens(): Partial<TokenCounts> {
+    if (!this.#finish) return {}
+    const { inputTokens, outputTokens, raw = {} } = this.#finish.usage
+    const input = counted(inputTokens.total)
+    // Gemini and Grok bill reasoning that only their total shows.
+    const rest = input && counted(Number(raw.total_tokens) - input)
+    const output = Math.max(counted(outputTokens.total) ?? 0, rest ?? 0)
+    const details = isRecord(raw.prompt_tokens_details) ? raw.prompt_tokens_details : {}
     return {
-      inputTokens: usage.inputTokens.total,
-      outputTokens: usage.outputTokens.total ?? 0,
-      cacheReadTokens: usage.inputTokens.cacheRead,
-      cacheWriteTokens: usage.inputTokens.cacheWrite,
+      inputTokens: input,
+      outputTokens: output > 0 || this.length === 0 ? output : undefined,
+      cacheReadTokens: counted(inputTokens.cacheRead),
+      cacheWriteTokens: counted(inputTokens.cacheWrite ?? details.cache_write_tokens),
     }
   }
 
@@ -69,7 +74,15 @@ export class Answer {
         return this.#begin('tool-call', { type: 'tool-call' }, part)
       case 'finish':
         this.#finish = part
-        return
+        if (!part.providerMetadata?.openaiCompatible) return
+        // These fields go back on the message as a whole, and are stored as a block with no text.
+        return this.#begin(
+          'message',
+          { type: 'reasoning', text: '' },
+          {
+            providerMetadata: { openaiCompatible: part.providerMetadata.openaiCompatible },
+          },
+        )
       case 'error':
         throw failureOf(part.error)
     }
@@ -95,6 +108,10 @@ export class Answer {
 interface Piece {
   delta?: string
   providerMetadata?: object
+}
+
+function counted(tokens: unknown): number | undefined {
+  return typeof tokens === 'number' && Number.isFinite(tokens) && tokens > 0 ? tokens : undefined
 }
 
 function parseArguments(text: string): Json {

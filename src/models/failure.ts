@@ -13,7 +13,9 @@ export type FailureKind =
   | 'auth'
   | 'quota'
   | 'unknown-model'
+  | 'no-tools'
   | 'wrong-url'
+  | 'not-streamed'
   // These hold for this request.
   | 'overflow'
   | 'rejected'
@@ -35,7 +37,10 @@ type Headers = Record<string, string | string[] | undefined>
 // Vendors agree on little but the status, and not always on that. These are their words.
 const QUOTA =
   /insufficient[_ ](quota|balance|credits)|credit balance|billing_(error|hard_limit)|spend(ing)?[_ ]limit|API usage limits/i
-const BAD_KEY = /api[_ ]key (is )?(not valid|invalid|expired)|(invalid|incorrect)[_ ]api[_ ]key/i
+const BAD_KEY =
+  /api[_ ]key (is )?(not valid|invalid|expired)|(invalid|incorrect)[_ ]api[_ ]key|organization (has been disabled|must be verified)/i
+const NO_TOOLS =
+  /not support (tools|tool (use|calling)|function calling)|endpoints found that support tool|--enable-auto-tool-choice|--jinja|unsupported param: tools/i
 const UNKNOWN_MODEL =
   /model_not_found|(unknown|invalid|not a valid) model|model\b.{0,120}\b(not exist|not found)|supported (api )?model names/i
 const OVERFLOW =
@@ -53,10 +58,18 @@ const STREAM_STATUSES = new Map([
 
 export function httpFailure(status: number, body: string, headers: Headers = {}): RequestFailure {
   const message = `HTTP ${status}: ${explanationIn(body)}`
-  return new RequestFailure(kindOf(status, body), message, retryAfterMs(headers))
+  return new RequestFailure(kindOf(statusIn(body, status), body), message, retryAfterMs(headers))
+}
+
+/** A gateway that has already answered 200 puts the status of a failure in the body. */
+function statusIn(body: string, status: number): number {
+  const inner = status === 200 && /^\s*\{\s*"error"\s*:[^]*?"code"\s*:\s*"?([45]\d\d)\b/.exec(body)?.[1]
+  return inner ? Number(inner) : status
 }
 
 function kindOf(status: number, body: string): FailureKind {
+  if (status === 200) return /^\s*\{[^]*"(choices|content|output)"/.test(body) ? 'not-streamed' : 'wrong-url'
+  if (NO_TOOLS.test(body)) return 'no-tools'
   if (status === 401 || (status === 403 && !MODERATED.test(body) && !QUOTA.test(body))) return 'auth'
   if (status === 402 || (status < 500 && QUOTA.test(body))) return 'quota'
   // A request larger than a whole minute's allowance gets a 429 that no wait would cure.
@@ -81,7 +94,9 @@ export function failureOf(error: unknown): RequestFailure {
   )
   const said = textOf(message ?? error)
   const words = typeof responseBody === 'string' ? responseBody : `${textOf(code)} ${said}`
-  return new RequestFailure(status ? kindOf(status, words) : 'broken', said)
+  // With no status, only the words can show that another attempt would fail alike.
+  const kind = kindOf(status ?? (QUOTA.test(words) ? 402 : 500), words)
+  return new RequestFailure(kind, said)
 }
 
 /** A server can put any JSON where text belongs. */

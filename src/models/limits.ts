@@ -7,11 +7,14 @@ const LEAST_MAX_TOKENS = 1000
 interface Asked {
   maxTokens?: number
   effort?: Effort
+  renamesLimit?: boolean
 }
 
 /** What a model accepts. No table knows every model, so its refusals, which cost nothing, fill the gaps. */
 export class ModelLimits {
   contextTokens: number
+  /** OpenAI's reasoning models refuse `max_tokens` in chat completions, and many other servers know nothing else. */
+  renamesLimit = false
   readonly #configuredMaxTokens: number | undefined
   #acceptedMaxTokens = DEFAULT_MAX_TOKENS
   readonly #refusedEfforts = new Set<Effort>()
@@ -35,6 +38,10 @@ export class ModelLimits {
   /** True if the request that was `sent` would now be made differently, and is worth making again. */
   learn({ kind, message }: RequestFailure, sent: Asked, wanted: Asked): boolean {
     if (kind !== 'rejected' && kind !== 'overflow') return false
+    if (!sent.renamesLimit && /max_tokens.*not supported.*max_completion_tokens/.test(message)) {
+      this.renamesLimit = true
+      return true
+    }
     if (kind === 'rejected' && sent.effort && /effort|reasoning|think/i.test(message)) {
       this.#refusedEfforts.add(sent.effort)
       return true

@@ -13,7 +13,7 @@ import { type Client, CLIENTS } from './protocols.ts'
 import { Retries } from './retries.ts'
 import type { Route } from './route.ts'
 import { transportFor } from './transport.ts'
-import { entryOf } from './vendors.ts'
+import { entryOf, splitModel } from './vendors.ts'
 
 /** A reasoning model, or a local one with a long prompt, can be silent for minutes. */
 const DEFAULT_STALL_MS = 600_000
@@ -28,6 +28,8 @@ export interface Question {
   inputTokens: { likely: number; atMost: number }
   maxTokens?: number
   effort?: Effort
+  /** The server knows `maxTokens` only as `max_completion_tokens`. */
+  renamesLimit?: boolean
 }
 
 export interface Asker {
@@ -57,7 +59,11 @@ async function connect(route: Route, config: Config): Promise<Model> {
   const { name, id, endpoint } = route
   const fetch = transportFor(endpoint, config.stallMs ?? DEFAULT_STALL_MS)
   const [client, pricer, contextTokens] = await Promise.all([
-    CLIENTS[endpoint.protocol](id, { baseURL: endpoint.baseUrl, apiKey: endpoint.apiKey ?? '', fetch }),
+    CLIENTS[endpoint.protocol](
+      id,
+      { baseURL: endpoint.baseUrl, apiKey: endpoint.apiKey ?? '', fetch },
+      splitModel(name).vendor,
+    ),
     pricerFor(name, config),
     contextTokensOf(name, config),
   ])
@@ -137,7 +143,8 @@ export class Model {
     }
     // Only a bound on the output makes a claim true. With no budget to hold, the server knows its own limit best.
     const needsBound = this.isPriced || ledger.tokensLeft < Infinity || endpoint.protocol !== 'chat'
-    return { ...question, effort, maxTokens: question.maxTokens ?? this.limits.maxTokens(needsBound) }
+    const maxTokens = question.maxTokens ?? this.limits.maxTokens(needsBound)
+    return { ...question, effort, maxTokens, renamesLimit: this.limits.renamesLimit }
   }
 
   #claim({ inputTokens: { atMost: inputTokens }, maxTokens: outputTokens = 0 }: Question): Claim {
@@ -163,7 +170,7 @@ export class Model {
         // No tool choice is ever forced: DeepSeek and Claude reject that while they think.
         tools: question.tools,
         maxOutputTokens: question.maxTokens,
-        providerOptions: client.options(question.effort, question.cacheKey),
+        providerOptions: client.options(question),
         abortSignal: asker.signal,
       })
       hasBegun = true
@@ -181,15 +188,17 @@ export class Model {
   }
 
   #usageOf({ reportedTokens, length }: Answer, question: Question): Usage {
-    const tokens: TokenCounts = reportedTokens ?? {
-      inputTokens: question.inputTokens.likely,
-      outputTokens: Math.ceil(length / BYTES_PER_TOKEN),
+    const { inputTokens, outputTokens } = reportedTokens
+    const tokens: TokenCounts = {
+      ...reportedTokens,
+      inputTokens: inputTokens ?? question.inputTokens.likely,
+      outputTokens: outputTokens ?? Math.ceil(length / BYTES_PER_TOKEN),
     }
     return {
       inputTokens: tokens.inputTokens,
       outputTokens: tokens.outputTokens,
       costUsd: this.#parts.pricer?.(tokens) ?? null,
-      ...(!reportedTokens && { estimated: true }),
+      ...((inputTokens === undefined || outputTokens === undefined) && { estimated: true }),
     }
   }
 }

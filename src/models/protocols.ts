@@ -1,5 +1,6 @@
 import type { LanguageModelV3, SharedV3ProviderOptions } from '@ai-sdk/provider'
-import type { Effort } from '../subagents/scope.ts'
+import type { Question } from './model.ts'
+import { reasoningDetails } from './reasoning-details.ts'
 import type { Protocol } from './vendors.ts'
 
 interface Connection {
@@ -11,17 +12,19 @@ interface Connection {
 
 export interface Client {
   model: LanguageModelV3
-  /** `cacheKey` is the same for requests that start alike. */
-  options(effort: Effort | undefined, cacheKey: string): SharedV3ProviderOptions
+  options(question: Question): SharedV3ProviderOptions
 }
 
 /** Each loads only its own library. */
-export const CLIENTS: Record<Protocol, (id: string, connection: Connection) => Promise<Client>> = {
+export const CLIENTS: Record<
+  Protocol,
+  (id: string, connection: Connection, vendor: string | undefined) => Promise<Client>
+> = {
   async anthropic(id, connection) {
     const { createAnthropic } = await import('@ai-sdk/anthropic')
     return {
       model: createAnthropic(connection)(id),
-      options: (effort) => ({ anthropic: { effort } }),
+      options: ({ effort }) => ({ anthropic: { effort } }),
     }
   },
 
@@ -29,8 +32,8 @@ export const CLIENTS: Record<Protocol, (id: string, connection: Connection) => P
     const { createOpenAI } = await import('@ai-sdk/openai')
     return {
       model: createOpenAI(connection).responses(id),
-      options: (reasoningEffort, promptCacheKey) => ({
-        openai: { store: false, reasoningEffort, promptCacheKey },
+      options: ({ effort, cacheKey }) => ({
+        openai: { store: false, reasoningEffort: effort, promptCacheKey: cacheKey },
       }),
     }
   },
@@ -39,16 +42,26 @@ export const CLIENTS: Record<Protocol, (id: string, connection: Connection) => P
     const { createDeepSeek } = await import('@ai-sdk/deepseek')
     return {
       model: createDeepSeek(connection)(id),
-      options: (reasoningEffort) => ({ deepseek: { reasoningEffort } }),
+      options: ({ effort }) => ({ deepseek: { reasoningEffort: effort } }),
     }
   },
 
-  async chat(id, connection) {
+  async chat(id, connection, vendor) {
     const { createOpenAICompatible } = await import('@ai-sdk/openai-compatible')
+    const settings = { ...connection, includeUsage: true, metadataExtractor: reasoningDetails }
     return {
       // The library files Gemini's signatures under this name, and sends back only those under "google".
-      model: createOpenAICompatible({ ...connection, name: 'google', includeUsage: true })(id),
-      options: (reasoningEffort) => ({ openaiCompatible: { reasoningEffort } }),
+      model: createOpenAICompatible({ ...settings, name: 'google' })(id),
+      options: ({ effort, maxTokens, renamesLimit }) => ({
+        openaiCompatible: { reasoningEffort: effort },
+        // Fields under that name go into the request's body as they are.
+        google: {
+          ...(renamesLimit && { max_tokens: undefined, max_completion_tokens: maxTokens }),
+          // Claude caches only when it is asked to.
+          ...(vendor === 'openrouter' &&
+            id.startsWith('anthropic/') && { cache_control: { type: 'ephemeral' } }),
+        },
+      }),
     }
   },
 }

@@ -53,6 +53,16 @@ export class Retries {
           'MODEL_UNKNOWN',
           `${baseUrl} does not know the model ${name} (${said}). Check the name in --model, the config or the script.`,
         )
+      case 'no-tools':
+        throw this.#fatal(
+          'MODEL_UNKNOWN',
+          `${name} cannot call tools at ${baseUrl} (${said}). Agents need them: turn on tool calling in the server, or choose another model with --model.`,
+        )
+      case 'not-streamed':
+        throw this.#fatal(
+          'MODEL_UNREACHABLE',
+          `${baseUrl} answered with plain JSON, not with the event stream that was asked for. Turn on streaming in the server or its proxy.`,
+        )
       case 'wrong-url':
         throw this.#fatal(
           'MODEL_UNREACHABLE',

@@ -3,6 +3,8 @@ import { httpFailure } from '../../src/models/failure.ts'
 import { call, inTurn, MODELS, setUp, tool } from '../agent/setup.ts'
 import { until } from '../support/cli.ts'
 
+const JSON_BODY = { 'content-type': 'application/json' }
+
 describe.each(MODELS)('%s', (model) => {
   test.each(['cut', 'end', 'malformed'])(
     'a stream with the fault "%s" is retried from the transcript, is paid for, and runs no tool',
@@ -44,6 +46,18 @@ test.each([
   expect(await run()).toMatchObject({ text: 'Done.', usage: { inputTokens: 100 } })
 })
 
+test('a refusal in the body of a 200 is retried', async () => {
+  const refusal = { raw: '{"error":{"message":"Slow down","code":429}}', headers: JSON_BODY }
+  expect((await (await setUp(inTurn(refusal, 'Done.'))).run()).text).toBe('Done.')
+})
+
+test('a spent quota inside a stream ends the run at once, though it has no status', async () => {
+  const error = { code: 'insufficient_quota', message: 'No more.' }
+  const { run, requests } = await setUp(() => ({ raw: [{ error }] }))
+  expect((await run()).fatal.code).toBe('QUOTA_EXHAUSTED')
+  expect(requests).toHaveLength(1)
+})
+
 test('a silent server and a silent stream are retried, but a slow tool is no stall', async () => {
   const slow = tool('slow', () => until(() => stalling.requests.length >= 3 && 'ok'))
   const config = { stallMs: 100, retry: { delayMs: 1 } }
@@ -75,6 +89,12 @@ describe('a cause that would fail every child', () => {
     ['QUOTA_EXHAUSTED', { status: 429, headers: { 'retry-after': '3600' } }, 'Try again later'],
     ['MODEL_UNKNOWN', { status: 404, error: 'model: nope' }, 'Check the name'],
     ['MODEL_UNKNOWN', { status: 400, error: 'Model Not Exist' }, 'Check the name'],
+    ['AUTH_FAILED', { status: 400, error: 'This organization has been disabled.' }, 'Set OPENAI_API_KEY'],
+    ['MODEL_UNKNOWN', { status: 400, error: 'gemma:latest does not support tools' }, 'tool calling'],
+    ['MODEL_UNKNOWN', { status: 400, error: 'It requires --enable-auto-tool-choice' }, 'tool calling'],
+    ['MODEL_UNKNOWN', { status: 500, error: 'tools param requires --jinja flag' }, 'tool calling'],
+    ['MODEL_UNKNOWN', { status: 404, error: 'No endpoints found that support tool use' }, 'tool calling'],
+    ['MODEL_UNREACHABLE', { raw: '{"choices":[]}', headers: JSON_BODY }, 'Turn on streaming'],
     ['MODEL_UNREACHABLE', { status: 404, raw: '404 page not found' }, 'Check the base URL'],
     ['MODEL_UNREACHABLE', { status: 307, headers: { location: '/v1/responses' } }, 'Check the base URL'],
     ['MODEL_UNREACHABLE', { raw: '<html>', headers: { 'content-type': 'text/html' } }, 'Check the base URL'],

@@ -62,12 +62,91 @@ describe('OpenAI-compatible servers', () => {
     expect(requests[1].body.messages[2].tool_calls[0]).toMatchObject({ extra_content })
   })
 
+  test.each([
+    [
+      'negative figures',
+      { prompt_tokens: -1, completion_tokens: -1 },
+      { outputTokens: 100, estimated: true },
+    ],
+    ['no output', { prompt_tokens: 7 }, { inputTokens: 7, outputTokens: 100, estimated: true }],
+    ['no input', { completion_tokens: 9 }, { outputTokens: 9, estimated: true }],
+    [
+      'reasoning in the total alone',
+      { prompt_tokens: 7, completion_tokens: 9, total_tokens: 507 },
+      { inputTokens: 7, outputTokens: 500 },
+    ],
+  ])('usage with %s is not counted too low', async (_name, usage, counted) => {
+    const { run } = await setUp(() => ({
+      raw: [chunk({ content: 'x'.repeat(400) }, 'stop'), { choices: [], usage }, '[DONE]'],
+    }))
+    const result = await run()
+    expect(result.usage).toMatchObject(counted)
+    expect(result.usage.inputTokens).toBeGreaterThan(0)
+  })
+
+  test('a server that refuses max_tokens gets max_completion_tokens', async () => {
+    const error =
+      "Unsupported parameter: 'max_tokens' is not supported with this model. Use 'max_completion_tokens' instead."
+    const { run, requests } = await setUp(
+      ({ body }) => (body.max_tokens ? { status: 400, error } : 'Done.'),
+      { budget: { tokens: 1e6 } },
+    )
+    expect((await run()).text).toBe('Done.')
+    expect(requests.map(({ body }) => body.max_completion_tokens)).toEqual([undefined, 32_000])
+  })
+
   test('a keyless server gets no key, and sets its own output limit unless there is a budget', async () => {
     const free = await setUp(() => 'Done.')
     const held = await setUp(() => 'Done.', { budget: { tokens: 1e6 } })
     await Promise.all([free.run(), held.run()])
     expect(free.requests[0].headers.authorization).toBeUndefined()
     expect([free, held].map(({ requests }) => requests[0].body.max_tokens)).toEqual([undefined, 32_000])
+  })
+})
+
+describe('OpenRouter', () => {
+  const env = { OPENROUTER_API_KEY: 'dummy-key' }
+
+  test('gets its reasoning details back, with the pieces of a signed block joined', async () => {
+    const block = { type: 'reasoning.text', index: 0 }
+    const sealed = { type: 'reasoning.encrypted', index: 0, data: 'sealed' }
+    const pieces = [
+      { ...block, text: 'I should', signature: '' },
+      { ...block, text: ' look.' },
+      { ...block, signature: 'signed' },
+      sealed,
+    ]
+    const look = { index: 0, id: 'a', function: { name: 'look', arguments: '{}' } }
+    const raw = [
+      ...pieces.map((piece) => chunk({ reasoning_details: [piece] })),
+      chunk({ tool_calls: [look] }, 'tool_calls'),
+      '[DONE]',
+    ]
+    const { run, requests } = await setUp(inTurn({ raw }, 'Done.'), {
+      model: 'openrouter/google/x',
+      tools,
+      env,
+    })
+    await run()
+    expect(requests[1].body.messages[2].reasoning_details).toEqual([
+      { ...block, text: 'I should look.', signature: 'signed' },
+      sealed,
+    ])
+    expect(requests[1].body.cache_control).toBeUndefined()
+  })
+
+  test('is asked to cache for Claude, and what it writes to the cache is priced as such', async () => {
+    const model = 'openrouter/anthropic/x'
+    const config = { models: { [model]: { price: { input: 1, output: 0, cacheWrite: 2 } } } }
+    const usage = {
+      prompt_tokens: 1000,
+      completion_tokens: 1,
+      prompt_tokens_details: { cache_write_tokens: 1000 },
+    }
+    const raw = [{ ...chunk({ content: 'Done.' }, 'stop'), usage }, '[DONE]']
+    const { run, requests } = await setUp(() => ({ raw }), { model, config, env })
+    expect((await run()).usage.costUsd).toBe(0.002)
+    expect(requests[0].body.cache_control).toEqual({ type: 'ephemeral' })
   })
 })
 
