@@ -84,7 +84,7 @@ await withEngines(async (askBoth) => {
 })
 
 await withEngines(async (askBoth) => {
-  const [reference, fanfold] = (await askBoth({ waitingRuns: 200 })).map((bytes) => bytes / 2 ** 20)
+  const [reference, fanfold] = (await askBoth({ waitingRuns: 150 })).map((bytes) => bytes / 2 ** 20)
   row(
     'Memory per waiting run',
     `${round(fanfold)} MB against ${round(reference)} MB: ${round(reference / fanfold)}× less`,

@@ -21,8 +21,9 @@ async function residentBytes(runs) {
 
 process.on('message', async ({ script, expected, waitingRuns }) => {
   if (script) return process.send((await timeRun(() => start(script), expected)).ms)
-  const before = await residentBytes(10)
-  process.send(((await residentBytes(10 + waitingRuns)) - before) / waitingRuns)
+  // The first runs also pay for what all of them share.
+  const before = await residentBytes(waitingRuns)
+  process.send(((await residentBytes(2 * waitingRuns)) - before) / waitingRuns)
 })
 process.on('disconnect', () => process.exit())
 process.send('ready')

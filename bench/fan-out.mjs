@@ -1,0 +1,30 @@
+import { fork } from 'node:child_process'
+import { once } from 'node:events'
+import { statSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { answerTo, CONCURRENCY, isolatedRuntime, META, scratchFolder, timeRun } from './support.mjs'
+
+/** Times real `spawn` agents, with real file tools, against a fresh scripted model. A small run first warms both. */
+export async function fanOut({ agents, turns, latencyMs, concurrency = CONCURRENCY, limit = {} }) {
+  const server = fork(new URL('model-process.mjs', import.meta.url), [JSON.stringify(limit)])
+  const [url] = await once(server, 'message')
+  const [cwd, home] = [scratchFolder(), scratchFolder()]
+  writeFileSync(join(cwd, 'notes.txt'), answerTo('Notes.'))
+  const runtime = await isolatedRuntime(
+    { cwd, model: 'mock', baseUrl: `${url}/v1`, limits: { maxConcurrentAgents: concurrency } },
+    home,
+  )
+  const runOf = (count, task) => {
+    const script = `return (await parallel(Array.from({ length: ${count} }, (_, i) => () => agent('${task} ' + i)))).filter(Boolean).length`
+    return timeRun(() => runtime.workflows.start({ script, meta: META }), count)
+  }
+
+  // With a limit, warming up would teach the gate the rate.
+  if (!limit.limiter) await runOf(CONCURRENCY, '3 0')
+  const { ms } = await runOf(agents, `${turns} ${latencyMs}`)
+  await runtime.close()
+  server.send('refusals')
+  const [refusals] = await once(server, 'message')
+  server.disconnect()
+  return { ms, refusals, storedBytes: statSync(join(home, 'fanfold.db')).size }
+}
