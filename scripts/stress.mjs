@@ -44,7 +44,8 @@ const { LANES } = await import('../dist/stress/plan.js')
 
 const began = performance.now()
 const stop = new AbortController()
-process.once('SIGINT', () => stop.abort())
+// Not `once`: execa ends the process on a signal that has no other listener left.
+process.on('SIGINT', () => stop.abort())
 const evidence = await soak({ seed, seconds, most: rounds && rounds * LANES, signal: stop.signal })
 if (stop.signal.aborted) {
   evidence.remove()
