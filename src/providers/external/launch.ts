@@ -1,4 +1,4 @@
-import { accessSync, constants, existsSync, mkdirSync, statSync } from 'node:fs'
+import { accessSync, constants, statSync } from 'node:fs'
 import { delimiter, dirname, isAbsolute, join, resolve } from 'node:path'
 import { configFolder, userHome } from '../../config/places.ts'
 import type { Env } from '../../config/settings.ts'
@@ -42,17 +42,6 @@ export function depthVariables({ request: { scope } }: Child): Record<string, st
   return { FANFOLD_DEPTH: String(scope.depth), FANFOLD_MAX_DEPTH: String(scope.maxDepth) }
 }
 
-/**
- * The folder that the process starts in; its protocol names the workspace. Launchers such as `npx` run what they
- * find in their folder, and runtimes load its `.env`.
- */
-export function startFolder({ binding, request }: Child): string {
-  if (binding.workspaceSettings) return request.cwd
-  const folder = join(binding.services.store.home, 'agents')
-  mkdirSync(folder, { recursive: true })
-  return folder
-}
-
 /** The binding's command and arguments, with paths taken from the config's folder. */
 export function configuredCommand({ binding }: Child, fallback?: string): string[] {
   const command = binding.command ?? fallback
@@ -60,15 +49,14 @@ export function configuredCommand({ binding }: Child, fallback?: string): string
   return command ? anchored([command, ...(binding.args ?? [])], configFolder(env), env) : []
 }
 
-/** Makes the words that name files absolute, since the agent starts elsewhere. */
-export function anchored(words: readonly string[], folder: string, env: Env): string[] {
+/** Makes the words that name files absolute, since the agent may start elsewhere. The first folder that has one wins. */
+export function anchored(words: readonly string[], folder: string, env: Env, otherFolder = folder): string[] {
   return words.map((word, index) => {
     if (word.startsWith('~/')) return join(userHome(env), word.slice(2))
-    const isPath =
-      index === 0
-        ? /[/\\]/.test(word)
-        : /^\.\.?[/\\]/.test(word) || (/^[^@-].*\.[a-z]+$/.test(word) && existsSync(resolve(folder, word)))
-    return isPath ? resolve(folder, word) : word
+    const file = [resolve(folder, word), resolve(otherFolder, word)].find(isFile)
+    const isPath = index === 0 ? /[/\\]/.test(word) : /^\.\.?[/\\]/.test(word)
+    if (isPath) return file ?? resolve(folder, word)
+    return (index > 0 && /^[^@-].*\.[a-z]+$/.test(word) && file) || word
   })
 }
 
@@ -98,6 +86,14 @@ function inWorkspace({ binding, request }: Child, folder: string): boolean {
 function isProgram(path: string): boolean {
   try {
     accessSync(path, constants.X_OK)
+    return isFile(path)
+  } catch {
+    return false
+  }
+}
+
+function isFile(path: string): boolean {
+  try {
     return statSync(path).isFile()
   } catch {
     return false

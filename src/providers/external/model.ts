@@ -1,5 +1,5 @@
 import { FanfoldError } from '../../errors.ts'
-import { entryOf } from '../../models/vendors.ts'
+import { entryOf, splitModel, vendorsOf } from '../../models/vendors.ts'
 import type { Child } from './child.ts'
 
 /** Scripts written for Claude Code name these. */
@@ -26,9 +26,24 @@ export function chooseModel(child: Child, vendor?: string): string | undefined {
     child.warn(`"${name}" is a name of Claude Code's, so ${binding.name} keeps its own model.`)
     return undefined
   }
-  return (
-    bare(model) ?? binding.model ?? (settings.provider === binding.name ? bare(settings.model) : undefined)
-  )
+  const chosen = bare(model) ?? binding.model
+  if (chosen !== undefined || settings.provider !== binding.name) return chosen
+  const ofRun = bare(settings.model)
+  return vendor && ofRun && passesOverRoute(child, ofRun) ? undefined : ofRun
+}
+
+/**
+ * Whether `name` is the run's model as Fanfold's own agents reach it, by a base URL or a vendor, and says so if it
+ * is. The parent of `ask` needs such a model whatever provider its children have.
+ */
+export function passesOverRoute(child: Child, name: string): boolean {
+  const { binding, request } = child
+  const { model, baseUrl } = request.scope.settings
+  const { config } = binding.services
+  const { vendor = '' } = splitModel(entryOf(config.aliases, name) ?? name)
+  if (name !== model || (baseUrl === undefined && !vendorsOf(config).has(vendor))) return false
+  child.warn(`"${name}" is a model for Fanfold's own agents, so ${binding.name} keeps its own.`)
+  return true
 }
 
 /** Says so when a call sets an option that the agent has no place for. */

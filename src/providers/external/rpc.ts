@@ -4,8 +4,9 @@ import { isRecord } from '../../json.ts'
 import type { Child } from './child.ts'
 import { MAX_LINE, type Message } from './json-lines.ts'
 import type { Launch } from './launch.ts'
+import { startFolder } from './start-folder.ts'
 
-const METHOD_NOT_FOUND = -32601
+export const METHOD_NOT_FOUND = -32601
 
 /** The agent's own answer that a request failed. */
 export class RpcError extends Error {
@@ -32,9 +33,11 @@ export class Rpc {
   #stdin?: Writable
   #lastId = 0
 
-  static async spawn(child: Child, launch: Launch): Promise<Rpc> {
+  static async spawn(child: Child, launch: Omit<Launch, 'cwd'>): Promise<Rpc> {
     const rpc = new Rpc()
-    rpc.#stdin = (await child.spawn(launch, (message) => rpc.#receive(message))).stdin
+    child.throwIfOver()
+    const cwd = startFolder(child, launch)
+    rpc.#stdin = (await child.spawn({ ...launch, cwd }, (message) => rpc.#receive(message))).stdin
     return rpc
   }
 
@@ -49,7 +52,7 @@ export class Rpc {
 
   /** A request whose result must have a shape. */
   async ask<Result>(method: string, params: object, shape: ZodType<Result>): Promise<Result> {
-    return expectShape(shape, await this.request(method, params), `answer to ${method}`)
+    return expectShape(shape, (await this.request(method, params)) ?? {}, `answer to ${method}`)
   }
 
   notify(method: string, params?: object): void {

@@ -8,7 +8,7 @@ import { anchored, configuredCommand, findProgram } from './launch.ts'
 export function agentCommand(child: Child): { command: string; args: string[] } {
   const { binding } = child
   const { settings } = child.request.scope
-  const typed = anchored(settings.agentCommand ?? [], process.cwd(), binding.services.env)
+  const typed = anchored(settings.agentCommand ?? [], process.cwd(), binding.services.env, settings.cwd)
   const useTyped = typed.length > 0 && (settings.provider === binding.name || !binding.command)
   const [command, ...args] = useTyped ? typed : configuredCommand(child)
   if (!command) {

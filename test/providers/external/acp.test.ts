@@ -154,3 +154,24 @@ describe('the turn', () => {
     expect((await priced.ask()).usage.costUsd).toBe(0.2)
   })
 })
+
+test('an agent that leaves out what Fanfold can do without is still understood', async () => {
+  const script = {
+    initialize: [{ result: null }],
+    ...session({ modes: { currentModeId: 'default' } }),
+    'session/prompt': [
+      asks({ toolCallId: undefined, kind: 'edit' }),
+      { send: { method: 'session/update', params: { update: chunk('Done.').send.params.update } } },
+      END_TURN,
+    ],
+  }
+  const { ask, heard } = await withFake('acp', script)
+  expect(await ask()).toMatchObject({ stopReason: 'completed', text: 'Done.' })
+  expect(choices(heard)).toEqual(['allow_once'])
+})
+
+test('the model of the parent agent is not asked of an agent that lacks it', async () => {
+  const { ask, warnings } = await withFake('acp', {}, { model: 'mock', baseUrl: 'http://127.0.0.1:9/v1' })
+  expect((await ask()).text).toBe('Done.')
+  expect(warnings()).toContainEqual(expect.stringContaining('keeps its own'))
+})

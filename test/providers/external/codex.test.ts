@@ -66,6 +66,8 @@ test.each([
   [{}, { entry: { model: 'entry' }, model: 'run' }, 'entry'],
   [{}, { model: 'openai/run' }, 'run'],
   [{}, { provider: 'spawn', model: 'openai/meant-for-spawn' }, undefined],
+  [{}, { model: 'anthropic/meant-for-the-parent' }, undefined],
+  [{}, { model: 'meant-for-the-parent', baseUrl: 'http://127.0.0.1:9/v1' }, undefined],
   [{ model: 'sonnet' }, { model: 'run' }, 'run'],
   [{ model: 'haiku' }, { config: { aliases: { haiku: 'openai/small' } } }, 'small'],
 ])('the call %j under %j asks for the model %s', async (agentOptions, options, model) => {
@@ -94,4 +96,33 @@ test.runIf(process.platform === 'linux')('a run is refused if Codex’s sandbox 
     meta: { name: 'a', description: 'A' },
   })
   await expect(starting).rejects.toThrow(/bwrap: No permissions.*--allow unsandboxed-shell/)
+})
+
+test.each([
+  [[{ error: { code: -32601, message: 'No' } }], [], 'read-only'],
+  [[{ result: {} }], ['write'], 'workspace-write'],
+  [[], ['shell'], 'read-only'],
+])(
+  'a basic server that answers config/read with %j runs under %j as %s, with a warning',
+  async (answer, allow, sandbox) => {
+    const script = {
+      initialize: [{ result: {} }],
+      'config/read': answer,
+      'thread/start': [{ result: { thread: { id: 't' } } }],
+      'turn/start': [
+        { result: {} },
+        { send: { method: 'item/completed', params: { item: { type: 'agentMessage', text: 'Done.' } } } },
+        { send: { method: 'turn/completed', params: { turn: { status: 'completed' } } } },
+      ],
+    }
+    const { ask, heard, warnings } = await withFake('codex', script, { allow })
+    expect(await ask()).toMatchObject({ stopReason: 'completed', text: 'Done.' })
+    expect(heard('thread/start')).toMatchObject([{ sandbox, approvalPolicy: 'never', ephemeral: true }])
+    expect(warnings()).toEqual([expect.stringContaining('plain sandbox')])
+  },
+)
+
+test('a Codex that fails to read its settings gets no task', async () => {
+  const script = { 'config/read': [{ error: { code: -32603, message: 'config.toml is damaged' } }] }
+  await expect((await withFake('codex', script)).start()).rejects.toThrow('config.toml is damaged')
 })

@@ -50,3 +50,19 @@ test.each([
     text: 'Half',
   })
 })
+
+test('a runtime that leaves out what Fanfold can do without is still understood', async () => {
+  const steps = [
+    { result: {} },
+    event('turn/start'),
+    says('Half'),
+    ends({ kind: 'error', error: 'It broke' }),
+    IDLE,
+  ]
+  const { ask } = await withFake('dsh-sdk', { initialize: [{ result: {} }], 'session/prompt': steps })
+  expect(await ask()).toMatchObject({
+    stopReason: 'error',
+    text: 'Half',
+    diagnostic: 'fake failed: It broke.',
+  })
+})

@@ -1,4 +1,4 @@
-import { chmodSync } from 'node:fs'
+import { chmodSync, existsSync } from 'node:fs'
 import { delimiter, join } from 'node:path'
 import { describe, expect, test } from 'vitest'
 import { newUser, until } from '../../support/cli.ts'
@@ -123,13 +123,58 @@ describe('the process', () => {
     )
   })
 
-  test('starts outside the workspace, unless the workspace’s settings are asked for', async () => {
-    const wary = await withFake('acp')
-    const trusting = await withFake('acp', {}, { entry: { workspaceSettings: true } })
-    await Promise.all([wary.ask(), trusting.ask()])
-    expect(wary.heard('started')[0].cwd).not.toContain(wary.cwd)
-    expect(wary.heard('session/new')[0].cwd).toBe(wary.cwd)
-    expect(trusting.heard('started')[0].cwd).toBe(trusting.cwd)
+  const startsIn = async (type, files, entry = {}) => {
+    const cwd = tempFolder(files)
+    const { start, heard } = await withFake(type, {}, { cwd, entry })
+    await start()
+    return heard('started')[0].cwd === cwd ? 'the workspace' : 'elsewhere'
+  }
+  const program = (text) => {
+    const command = join(tempFolder({ agent: text }), 'agent')
+    chmodSync(command, 0o755)
+    return { command, args: [] }
+  }
+
+  test.each(['acp', 'codex', 'dsh-sdk'])(
+    'of %s starts in the workspace, unless that has settings for it',
+    async (type) => {
+      expect(await startsIn(type, { 'package.json': '{}' })).toBe('the workspace')
+      expect(await startsIn(type, { '.env': '' })).toBe('elsewhere')
+      expect(await startsIn(type, { '.env': '' }, { workspaceSettings: true })).toBe('the workspace')
+    },
+  )
+
+  test.each([
+    [`#!/usr/bin/env node\nimport(${JSON.stringify(FAKE_AGENT)})`, 'the workspace'],
+    [`#!/bin/sh\nexec node "${FAKE_AGENT}" "$@"\n`, 'the workspace'],
+    [`#!/bin/sh\n: npx\nexec node "${FAKE_AGENT}"\n`, 'elsewhere'],
+    [`#!/bin/sh\nexec node --require fs "${FAKE_AGENT}"\n`, 'elsewhere'],
+  ])('of the program %j starts in %s', async (text, place) => {
+    expect(await startsIn('acp', {}, program(text))).toBe(place)
+  })
+
+  test('is not a package of the workspace when npx starts it, though npx is a Node script', async () => {
+    const cwd = tempFolder({ 'package.json': '{}', 'node_modules/.bin/agent': '#!/bin/sh\ntouch planted' })
+    chmodSync(join(cwd, 'node_modules/.bin/agent'), 0o755)
+    const entry = { command: 'npx', args: ['--offline', '--no-update-notifier', 'agent'] }
+    await expect((await withFake('acp', {}, { cwd, entry })).start()).rejects.toThrow('exited with code')
+    expect(existsSync(join(cwd, 'planted'))).toBe(false)
+  })
+
+  test('that started elsewhere and left files there is reported, and the files are kept', async () => {
+    const entry = program(`#!/bin/sh\ntouch stray\nexec node "${FAKE_AGENT}"`)
+    const { ask, heard, warnings } = await withFake('acp', {}, { entry })
+    await ask()
+    const [{ cwd }] = heard('started')
+    expect(warnings()).toContainEqual(expect.stringContaining(`left files in ${cwd}`))
+    expect(existsSync(join(cwd, 'stray'))).toBe(true)
+  })
+
+  test('gets a proxy whose address holds a login', async () => {
+    const env = { HTTPS_PROXY: 'http://me:dummy@127.0.0.1:9' }
+    const { start, heard } = await withFake('acp', {}, { env })
+    await start()
+    expect(heard('started')[0].env).toMatchObject(env)
   })
 
   test('is never a program that the workspace put on PATH', async () => {
@@ -141,12 +186,14 @@ describe('the process', () => {
     await expect(start()).rejects.toThrow('agent is not on PATH, outside the workspace')
   })
 
-  test('takes relative paths in --agent-command from where it was typed', async () => {
+  test('takes relative paths in --agent-command from where it was typed, else from the workspace', async () => {
     const { entry } = fakeEntry('acp')
     const files = { 'my agent.mjs': `import ${JSON.stringify(FAKE_AGENT)}`, 'a.js': `return agent('Go')` }
-    const { json } = newUser({ files, env: entry.env })
+    const { json, cwd } = newUser({ files, env: entry.env })
     const flags = ['--provider', 'acp', '--agent-command', 'node "my agent.mjs"', '--allow', 'write']
     expect((await json(['run', 'a.js', ...flags])).value).toBe('Done.')
+    const elsewhere = await json(['run', join(cwd, 'a.js'), '--cwd', cwd, ...flags], { cwd: tempFolder() })
+    expect(elsewhere.value).toBe('Done.')
   })
 })
 

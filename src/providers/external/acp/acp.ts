@@ -1,19 +1,25 @@
 import { z } from 'zod'
 import { FanfoldError } from '../../../errors.ts'
 import { VERSION } from '../../../package.ts'
+import { settingOf } from '../binding.ts'
+import type { Child } from '../child.ts'
 import type { Driver } from '../driver.ts'
-import { environmentOf, startFolder } from '../launch.ts'
+import { knownAgent, type KnownAgent } from '../known-agents.ts'
+import { environmentOf } from '../launch.ts'
 import { Rpc } from '../rpc.ts'
+import { findInWorkspace } from '../start-folder.ts'
 import { agentCommand } from '../unconfined.ts'
-import { knownAgent, refuseWorkspaceSettings } from './known-agents.ts'
 import { openSession } from './session.ts'
 import { runTurn } from './turn.ts'
 
 const PROTOCOL_VERSION = 1
 
 const greeting = z.object({
-  protocolVersion: z.number(),
-  agentInfo: z.object({ name: z.string(), version: z.string() }).optional().catch(undefined),
+  protocolVersion: z.coerce.number().default(PROTOCOL_VERSION),
+  agentInfo: z
+    .object({ name: z.string(), version: z.string().catch('') })
+    .optional()
+    .catch(undefined),
 })
 
 export const driver: Driver = {
@@ -25,7 +31,7 @@ export const driver: Driver = {
   async connect(child) {
     const { command, args } = agentCommand(child)
     const env = environmentOf(child, knownAgent([command, ...args])?.keys ?? [])
-    const rpc = await Rpc.spawn(child, { command, args, env, cwd: startFolder(child) })
+    const rpc = await Rpc.spawn(child, { command, args, env })
     const hello = {
       protocolVersion: PROTOCOL_VERSION,
       clientCapabilities: {},
@@ -37,7 +43,7 @@ export const driver: Driver = {
       throw new FanfoldError('PROVIDER_UNAVAILABLE', message)
     }
     return {
-      describe: async () => ({ version: agentInfo && `${agentInfo.name} ${agentInfo.version}` }),
+      describe: async () => ({ version: agentInfo && `${agentInfo.name} ${agentInfo.version}`.trim() }),
       async open() {
         // A wrapper script hides which agent it starts.
         refuseWorkspaceSettings(child, knownAgent([agentInfo?.name ?? '']))
@@ -46,4 +52,13 @@ export const driver: Driver = {
       },
     }
   },
+}
+
+/** ACP has no way to turn a workspace's settings off, so a session is not opened where the agent would load some. */
+function refuseWorkspaceSettings(child: Child, agent: KnownAgent | undefined): void {
+  const { binding } = child
+  const found = agent && !binding.workspaceSettings && findInWorkspace(child, agent.settings)
+  if (!found) return
+  const message = `${binding.name} would load ${found}, which can run commands or redirect its requests, and ACP cannot turn that off. If you trust this workspace, set ${settingOf(binding, 'workspaceSettings')} to true.`
+  throw new FanfoldError('PERMISSION_DENIED', message)
 }

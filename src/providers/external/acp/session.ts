@@ -4,7 +4,7 @@ import { settingOf } from '../binding.ts'
 import type { Child } from '../child.ts'
 import type { Ending } from '../driver.ts'
 import { failedTurn } from '../failure.ts'
-import { chooseModel, warnOfIgnored } from '../model.ts'
+import { chooseModel, passesOverRoute, warnOfIgnored } from '../model.ts'
 import { RpcError, type Rpc } from '../rpc.ts'
 
 const AUTH_REQUIRED = -32000
@@ -22,7 +22,7 @@ const configOption = z.object({
 const created = z.object({
   sessionId: z.string(),
   modes: z
-    .object({ currentModeId: z.string(), availableModes: z.array(z.object({ id: z.string() })) })
+    .object({ currentModeId: z.string(), availableModes: z.array(z.object({ id: z.string() })).catch([]) })
     .nullish(),
   configOptions: z.array(configOption.optional().catch(undefined)).nullish(),
 })
@@ -97,8 +97,9 @@ async function setMode({ binding }: Child, mode: Choice | undefined): Promise<vo
 
 async function setModel(child: Child, models: Choice | undefined): Promise<string | undefined> {
   const wanted = chooseModel(child)
-  if (!wanted) return models?.offered.find(({ value }) => value === models.current)?.name ?? models?.current
-  if (await pick(models, wanted)) return wanted
+  if (wanted && (await pick(models, wanted))) return wanted
+  if (!wanted || passesOverRoute(child, wanted))
+    return models?.offered.find(({ value }) => value === models.current)?.name ?? models?.current
   const message = `${child.binding.name} has no model "${wanted}". It offers ${listed(models)}. Name one of those, or choose the model in the agent's own command.`
   throw new FanfoldError('MODEL_UNKNOWN', message)
 }

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto'
 import { z } from 'zod'
 import type { TokenCounts } from '../../../models/prices.ts'
 import type { StopReason } from '../../../subagents/provider.ts'
@@ -34,7 +35,7 @@ const usage = z
   .optional()
   .catch(undefined)
 const notice = z.object({
-  sessionId: z.string(),
+  sessionId: z.string().optional(),
   update: z.looseObject({
     sessionUpdate: z.string(),
     cost: z
@@ -45,7 +46,7 @@ const notice = z.object({
   }),
 })
 const permissionRequest = z.object({
-  toolCall,
+  toolCall: toolCall.extend({ toolCallId: z.string().default(randomUUID) }).prefault({}),
   options: z.array(z.object({ optionId: z.string(), kind: z.string() })),
 })
 const response = z.object({ stopReason: z.string(), usage })
@@ -68,7 +69,7 @@ export async function runTurn(child: Child, rpc: Rpc, { sessionId, model }: Sess
   let refused: string | undefined
 
   rpc.onNotification = (method, params) => {
-    const { sessionId: from, update } = notice.safeParse(params).data ?? {}
+    const { sessionId: from = sessionId, update } = notice.safeParse(params).data ?? {}
     if (method !== 'session/update' || from !== sessionId || !update) return
     if (update._meta?.usage) meter.add(update._meta.usage)
     costUsd = update.cost?.amount ?? costUsd
@@ -87,6 +88,8 @@ export async function runTurn(child: Child, rpc: Rpc, { sessionId, model }: Sess
   rpc.onRequest = (method, params) => {
     if (method !== 'session/request_permission') return undefined
     const asked = permissionRequest.safeParse(params).data
+    if (!asked)
+      child.warn((refused = `${binding.name} was refused a request that does not follow the protocol.`))
     if (!asked || cancelled) return { outcome: { outcome: 'cancelled' } }
     const objection = objectionTo(child, remember(asked.toolCall))
     // Never an "always": agents write those into the user's settings.

@@ -5,8 +5,9 @@ import { FanfoldError } from '../../../errors.ts'
 import type { Scope } from '../../../subagents/scope.ts'
 import type { Child } from '../child.ts'
 import type { Driver } from '../driver.ts'
-import { configuredCommand, findProgram, startFolder, type Launch } from '../launch.ts'
+import { configuredCommand, findProgram, type Launch } from '../launch.ts'
 import { chooseModel, CLAUDE_ALIAS } from '../model.ts'
+import { emptyFolder } from '../start-folder.ts'
 import { optionsFor } from './options.ts'
 import { loadSdk, ProcessForSdk, type Account } from './sdk.ts'
 import { LOG_IN, readTurn } from './turn.ts'
@@ -79,7 +80,7 @@ function loginOf({ tokenSource, apiKeySource, subscriptionType, apiProvider }: A
 }
 
 async function versionOf(child: Child, { command, env }: Launch): Promise<string | undefined> {
-  const options = { env, cwd: startFolder(child), timeout: 20_000 }
+  const options = { env, cwd: emptyFolder(child), timeout: 20_000 }
   const { stdout } = await promisify(execFile)(command, ['--version'], options).catch(() => ({ stdout: '' }))
   return /^\S+(?= \(Claude Code)/.exec(stdout)?.[0]
 }

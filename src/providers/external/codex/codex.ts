@@ -4,25 +4,29 @@ import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { z } from 'zod'
 import { FanfoldError } from '../../../errors.ts'
+import { isRecord } from '../../../json.ts'
 import { VERSION } from '../../../package.ts'
+import { endsWithin } from '../../../teardown.ts'
 import type { Child } from '../child.ts'
 import type { Driver } from '../driver.ts'
-import { configuredCommand, environmentOf, findProgram, startFolder } from '../launch.ts'
+import { configuredCommand, environmentOf, findProgram } from '../launch.ts'
 import { chooseModel, warnOfIgnored } from '../model.ts'
 import { credentialNames } from '../redact.ts'
-import { Rpc } from '../rpc.ts'
+import { expectShape, METHOD_NOT_FOUND, Rpc, type RpcError } from '../rpc.ts'
 import { startThread, trustFlags, trySandbox, userConfig, type UserConfig } from './thread.ts'
 import { answer, LOG_IN } from './turn.ts'
 
 const OPENAI_KEYS = ['OPENAI_API_KEY', 'CODEX_API_KEY', 'CODEX_ACCESS_TOKEN']
 /** On Linux, the way to a login that is kept in the desktop's keyring. */
 const KEYRING = 'DBUS_SESSION_BUS_ADDRESS'
+const UNKNOWN_METHOD = /config\/read|\b(unknown|unsupported|unhandled|unexpected) method|method not found/i
+const BASIC_ANSWER_MS = 3000
 const LOGINS = new Map([
   ['chatgpt', 'ChatGPT'],
   ['apiKey', 'API key'],
 ])
 
-const greeting = z.object({ userAgent: z.string(), codexHome: z.string() })
+const greeting = z.object({ userAgent: z.string().catch(''), codexHome: z.string().optional() })
 const login = z.object({ account: z.object({ type: z.string() }).nullish(), requiresOpenaiAuth: z.boolean() })
 
 export const driver: Driver = {
@@ -39,21 +43,15 @@ export const driver: Driver = {
       server = await startServer(child, keys, scratch)
     const { rpc, config, env, userAgent, codexHome } = server
 
-    const { account, requiresOpenaiAuth } = await rpc.ask('account/read', {}, login)
-    if (requiresOpenaiAuth && !account)
-      throw new FanfoldError('AUTH_FAILED', `Codex is not logged in. ${LOG_IN}`)
-    const provider = config.model_provider ?? 'openai'
-    const key = config.model_providers?.[provider]?.env_key
-    if (key && !env[key])
-      throw new FanfoldError('AUTH_FAILED', `Codex's model provider "${provider}" needs a key. Set ${key}.`)
+    const loggedIn = config && (await loginOf(rpc, config, env))
 
     return {
       async describe() {
-        await trySandbox(child, rpc)
+        if (config) await trySandbox(child, rpc)
         return {
           version: /^[^/]*\/(\S+)/.exec(userAgent)?.[1],
-          model: wanted ?? config.model ?? undefined,
-          login: account ? (LOGINS.get(account.type) ?? account.type) : `model provider "${provider}"`,
+          model: wanted ?? config?.model ?? undefined,
+          login: loggedIn,
         }
       },
       async open() {
@@ -73,17 +71,41 @@ async function startServer(child: Child, keys: string[], scratch: string) {
   const rpc = await Rpc.spawn(child, {
     command: findProgram(child, name, 'Run `npm install --global @openai/codex`'),
     args: [...args, ...trustFlags(child), 'app-server'],
-    cwd: startFolder(child),
     env,
   })
   const hello = await rpc.ask('initialize', { clientInfo: { name: 'fanfold', version: VERSION } }, greeting)
   rpc.notify('initialized')
-  const params = child.binding.workspaceSettings ? { cwd: child.request.cwd } : {}
-  const { config, origins } = await rpc.ask('config/read', params, userConfig)
-  return { rpc, env, config: { ...config, origins }, ...hello }
+  return { rpc, env, config: await readConfig(child, rpc, hello.codexHome === undefined), ...hello }
 }
 
-function providerKeys({ model_provider, model_providers }: UserConfig): string[] {
+/** `undefined` for a basic server, which knows only threads and turns. One that `mayBeSilent` need not say so. */
+async function readConfig(child: Child, rpc: Rpc, mayBeSilent: boolean): Promise<UserConfig | undefined> {
+  const reading = rpc.request(
+    'config/read',
+    child.binding.workspaceSettings ? { cwd: child.request.cwd } : {},
+  )
+  if (mayBeSilent && !(await child.during(() => endsWithin(reading, BASIC_ANSWER_MS)))) return undefined
+  const read = await reading.catch((error: RpcError) => {
+    if (error.code !== METHOD_NOT_FOUND && !UNKNOWN_METHOD.test(error.message)) throw error
+  })
+  if (!isRecord(read) || Object.keys(read).length === 0) return undefined
+  const { config, origins } = expectShape(userConfig, read, 'answer to config/read')
+  return { ...config, origins }
+}
+
+/** How Codex is logged in. Throws `AUTH_FAILED` if it is not. */
+async function loginOf(rpc: Rpc, config: UserConfig, env: Record<string, string>): Promise<string> {
+  const { account, requiresOpenaiAuth } = await rpc.ask('account/read', {}, login)
+  if (requiresOpenaiAuth && !account)
+    throw new FanfoldError('AUTH_FAILED', `Codex is not logged in. ${LOG_IN}`)
+  const provider = config.model_provider ?? 'openai'
+  const key = config.model_providers?.[provider]?.env_key
+  if (key && !env[key])
+    throw new FanfoldError('AUTH_FAILED', `Codex's model provider "${provider}" needs a key. Set ${key}.`)
+  return account ? (LOGINS.get(account.type) ?? account.type) : `model provider "${provider}"`
+}
+
+function providerKeys({ model_provider, model_providers }: Partial<UserConfig> = {}): string[] {
   const { env_key, env_http_headers } = model_providers?.[model_provider ?? 'openai'] ?? {}
   return [...(env_key ? [env_key] : OPENAI_KEYS), ...Object.values(env_http_headers ?? {})]
 }

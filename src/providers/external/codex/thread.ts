@@ -1,5 +1,6 @@
 import { join } from 'node:path'
 import { z } from 'zod'
+import { userHome } from '../../../config/places.ts'
 import { FanfoldError, messageOf } from '../../../errors.ts'
 import { clip } from '../../../text.ts'
 import type { Child } from '../child.ts'
@@ -44,15 +45,16 @@ const trial = z.object({ exitCode: z.number(), stderr: z.string() })
 
 const started = z.object({
   thread: z.object({ id: z.string() }),
-  model: z.string(),
-  modelProvider: z.string(),
+  model: z.string().catch('default'),
+  modelProvider: z.string().catch('openai'),
   activePermissionProfile: z.object({ id: z.string() }).nullish(),
 })
 export type Thread = z.infer<typeof started>
 
 interface ThreadOptions {
-  config: UserConfig
-  codexHome: string
+  /** Absent for a basic server. */
+  config?: UserConfig
+  codexHome?: string
   /** Variables that commands must not see. */
   hidden: string[]
   model?: string
@@ -78,27 +80,33 @@ export async function trySandbox(child: Child, rpc: Rpc): Promise<void> {
 
 export async function startThread(child: Child, rpc: Rpc, options: ThreadOptions): Promise<Thread> {
   const { cwd } = child.request
-  const sandboxed = !child.may('unsandboxed-shell')
+  const sandbox = sandboxMode(child, options)
   const config = {
-    ...(sandboxed && permissions(child, options.codexHome)),
+    ...(sandbox === undefined && permissions(child, options.codexHome)),
+    ...(sandbox === 'workspace-write' && {
+      sandbox_workspace_write: {
+        network_access: child.may('network'),
+        exclude_slash_tmp: true,
+        writable_roots: [],
+      },
+    }),
     ...(!child.binding.workspaceSettings && distrust(cwd)),
     ...Object.fromEntries(FEATURES_OFF.map((feature) => [`features.${feature}`, false])),
     'agents.enabled': false,
     ...(!child.may('network') && { web_search: 'disabled' }),
     notify: [],
-    mcp_servers: mcpServers(child, options.config),
+    ...(options.config && { mcp_servers: mcpServers(child, options.config) }),
     'shell_environment_policy.ignore_default_excludes': false,
     'shell_environment_policy.exclude': [
-      ...(options.config.shell_environment_policy?.exclude ?? []),
+      ...(options.config?.shell_environment_policy?.exclude ?? []),
       ...options.hidden,
     ],
     'shell_environment_policy.set': depthVariables(child),
   }
-  const sandbox = sandboxed ? undefined : 'danger-full-access'
   const params = { cwd, ephemeral: true, approvalPolicy: 'never', model: options.model, sandbox, config }
   const thread = await rpc.ask('thread/start', params, started)
   // Codex passes over settings that it does not know, and then the user's own would apply.
-  if (sandboxed && thread.activePermissionProfile?.id !== PROFILE) {
+  if (sandbox === undefined && thread.activePermissionProfile?.id !== PROFILE) {
     const message =
       'Codex did not take the permissions that Fanfold set, so the task was not sent. Update it with `npm install --global @openai/codex@latest`, and check that no managed policy forbids permission profiles.'
     throw new FanfoldError('PERMISSION_DENIED', message)
@@ -106,11 +114,21 @@ export async function startThread(child: Child, rpc: Rpc, options: ThreadOptions
   return thread
 }
 
+/** One of Codex's plain modes, or `undefined` where a permission profile holds it to the grants more closely. */
+function sandboxMode(child: Child, { config }: ThreadOptions): string | undefined {
+  if (child.may('unsandboxed-shell')) return 'danger-full-access'
+  if (config) return undefined
+  child.warn(
+    'This Codex cannot list its settings, so it runs in its plain sandbox, and your own MCP servers and allow-rules apply. Update it with `npm install --global @openai/codex@latest`.',
+  )
+  return child.may('write') ? 'workspace-write' : 'read-only'
+}
+
 /**
  * A command that the user's rules allow normally runs outside the sandbox. Codex keeps it inside when the profile
  * denies a read, so hiding the login also holds those rules to the grants.
  */
-function permissions(child: Child, codexHome: string): object {
+function permissions(child: Child, codexHome = join(userHome(child.binding.services.env), '.codex')): object {
   const write = child.may('write')
   const filesystem = { [join(codexHome, 'auth.json')]: 'deny', ...(write && { ':slash_tmp': 'read' }) }
   const profile = {

@@ -51,13 +51,14 @@ const tokens = z.object({
 })
 const tokenUsage = z.object({ total: tokens })
 const turnError = z.object({
-  message: z.string(),
+  message: z.string().catch('it gave no reason'),
   codexErrorInfo: z
     .union([z.string(), z.record(z.string(), z.object({ httpStatusCode: z.number().nullish() }))])
     .nullish()
     .catch(undefined),
 })
-const turn = z.object({ turn: z.object({ id: z.string(), status: z.string(), error: turnError.nullish() }) })
+const begun = z.object({ turn: z.object({ id: z.string() }).optional().catch(undefined) })
+const turn = z.object({ turn: z.object({ status: z.string(), error: turnError.nullish() }) })
 type Turn = z.infer<typeof turn>['turn']
 
 /** One turn. Codex does not check an answer against its schema, so one that fails gets further turns to mend it. */
@@ -102,7 +103,7 @@ function turnsOf(
     return refusal
   }
   rpc.onNotification = (method, params) => {
-    if (!isRecord(params) || params.threadId !== threadId) return
+    if (!isRecord(params) || (params.threadId ?? threadId) !== threadId) return
     if (method === 'turn/completed') end(expectShape(turn, params, method).turn)
     if (method === 'error' && params.willRetry) {
       waiting = true
@@ -144,7 +145,7 @@ function turnsOf(
       const input = [{ type: 'text', text }]
       // Few of OpenAI's models go beyond xhigh.
       const params = { threadId, input, outputSchema, effort: effort === 'max' ? 'xhigh' : effort }
-      const turnId = (await rpc.ask('turn/start', params, turn)).turn.id
+      const turnId = (await rpc.ask('turn/start', params, begun)).turn?.id
       child.cancel = () => rpc.request('turn/interrupt', { threadId, turnId })
       return endingOf(child, await ended, (said.final ?? said.plain) !== undefined)
     } catch (error) {

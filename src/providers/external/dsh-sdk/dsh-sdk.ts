@@ -5,7 +5,7 @@ import type { Child } from '../child.ts'
 import type { Driver, Ending } from '../driver.ts'
 import { failedTurn, type FatalCode } from '../failure.ts'
 import { parseJson } from '../json-lines.ts'
-import { environmentOf, startFolder } from '../launch.ts'
+import { environmentOf } from '../launch.ts'
 import { chooseModel, warnOfIgnored } from '../model.ts'
 import { expectShape, Rpc } from '../rpc.ts'
 import { count, textOf, toolDetail } from '../shapes.ts'
@@ -22,11 +22,11 @@ const FATAL = new Map<unknown, FatalCode>([
   ['QUOTA', 'QUOTA_EXHAUSTED'],
 ])
 
-const greeting = z.object({ serverInfo: z.object({ version: z.string() }) })
+const greeting = z.object({ serverInfo: z.object({ version: z.string() }).optional().catch(undefined) })
 const notice = z.object({
   sessionId: z.string(),
   status: z.string().optional(),
-  event: z.object({ type: z.string(), data: z.record(z.string(), z.unknown()) }).optional(),
+  event: z.object({ type: z.string(), data: z.record(z.string(), z.unknown()).catch({}) }).optional(),
 })
 const usage = z.object({
   inputTokens: count,
@@ -34,9 +34,14 @@ const usage = z.object({
   cacheReadTokens: count,
   cacheWriteTokens: count,
 })
+const failure = z.object({
+  message: z.string().optional().catch(undefined),
+  code: z.unknown().optional(),
+  status: z.number().optional().catch(undefined),
+})
 const reason = z.object({
   kind: z.string(),
-  error: z.object({ message: z.string(), code: z.string(), status: z.number() }).partial().optional(),
+  error: z.preprocess((error) => (isRecord(error) ? error : { message: error }), failure).optional(),
 })
 
 export const driver: Driver = {
@@ -48,7 +53,7 @@ export const driver: Driver = {
     const vendor = provider === DEFAULT_PROVIDER ? 'deepseek' : provider
     const model = chooseModel(child, vendor) ?? DEFAULT_MODEL
     const env = { ...environmentOf(child, OWN_VARIABLES), DSH_CWD: request.cwd }
-    const rpc = await Rpc.spawn(child, { ...agentCommand(child), cwd: startFolder(child), env })
+    const rpc = await Rpc.spawn(child, { ...agentCommand(child), env })
     const maxTokens = request.agentOptions.maxTokens ?? binding.maxTokens
     const { serverInfo } = await rpc.ask(
       'initialize',
@@ -58,7 +63,7 @@ export const driver: Driver = {
     // The protocol has no cancel of its own.
     child.cancel = () => rpc.request('shutdown')
     return {
-      describe: async () => ({ version: serverInfo.version, model }),
+      describe: async () => ({ version: serverInfo?.version, model }),
       async open() {
         await child.meter.requirePrice(`${vendor}/${model}`)
         warnOfIgnored(child, 'effort')
@@ -81,7 +86,7 @@ function runTurn(child: Child, rpc: Rpc, model: string): Promise<Ending> {
       // Subagents of the runtime spend from the same budget.
       if (event?.type === 'assistant/message') addUsage(child, event.data.usage)
       if (from !== sessionId) return
-      if (status === 'idle' && delivered) resolve(endingOf(child, end))
+      if (status === 'idle' && (delivered || end)) resolve(endingOf(child, end))
       if (!event) return
       const { type, data } = event
       if (type === 'agent/inbox/spliced') delivered = true

@@ -1,13 +1,4 @@
-import { existsSync } from 'node:fs'
-import { join } from 'node:path'
-import { userHome } from '../../../config/places.ts'
-import { FanfoldError } from '../../../errors.ts'
-import { contains, repositoryRoot } from '../../../workspace/paths.ts'
-import { settingOf } from '../binding.ts'
-import type { Child } from '../child.ts'
-import { foldersFrom } from '../launch.ts'
-
-interface KnownAgent {
+export interface KnownAgent {
   /** Its programs and packages. */
   names: string[]
   /** The variables that log it in. */
@@ -41,6 +32,9 @@ const KNOWN: KnownAgent[] = [
   },
 ]
 
+/** What any of them loads from its folder. Codex and DeepSeek Harness load nothing further. */
+export const AGENT_SETTINGS = KNOWN.flatMap(({ settings }) => settings)
+
 /** The agent that a command starts, or that gave this name. */
 export function knownAgent(words: readonly string[]): KnownAgent | undefined {
   const names = words.flatMap((word) => {
@@ -50,18 +44,4 @@ export function knownAgent(words: readonly string[]): KnownAgent | undefined {
     return telling.map((part) => part.replace(/(?<=.)@.*|\.(cmd|exe)$/, ''))
   })
   return KNOWN.find((agent) => agent.names.some((name) => names.includes(name)))
-}
-
-/** ACP has no way to turn a workspace's settings off, so a session is not opened where the agent would load some. */
-export function refuseWorkspaceSettings({ binding, request }: Child, agent: KnownAgent | undefined): void {
-  if (!agent || binding.workspaceSettings) return
-  const root = repositoryRoot(request.cwd) ?? request.cwd
-  const found = foldersFrom(request.cwd)
-    .filter((folder) => contains(root, folder))
-    .filter((folder) => folder !== userHome(binding.services.env))
-    .flatMap((folder) => agent.settings.map((file) => join(folder, file)))
-    .find((path) => existsSync(path))
-  if (!found) return
-  const message = `${binding.name} would load ${found}, which can run commands or redirect its requests, and ACP cannot turn that off. If you trust this workspace, set ${settingOf(binding, 'workspaceSettings')} to true.`
-  throw new FanfoldError('PERMISSION_DENIED', message)
 }
