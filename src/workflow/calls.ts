@@ -100,7 +100,7 @@ export class Calls {
     const now = {
       provider: type?.provider ?? this.#run.provider.name,
       grants: narrowGrants(scope.grants, type?.allow),
-      afterWrite: this.#children.afterWrite,
+      afterWrite: this.#run.afterWrite,
     }
     const verdict = verdictFor(this.#journal.calls.get(key), now, this.#choices)
 

@@ -8,8 +8,6 @@ const WRITING_TOOLS = ['write', 'edit', 'shell']
 
 /** The live calls of one run: it queues them, runs them in slots, and stops them. */
 export class Children {
-  /** A child that wrote has finished, so what earlier runs recorded no longer describes the workspace. */
-  afterWrite = false
   readonly #run: RunContext
   readonly #onAnswer: (call: Call, answer: Answer) => void
   readonly #slots: Slots<Admitted>
@@ -57,7 +55,6 @@ export class Children {
     }
     const answer = await live.execute()
     if (sharesTree) this.#writers--
-    if (live.wrote) this.afterWrite = true
     this.#running.delete(live)
     this.#onAnswer(live.call, answer)
     if (this.#running.size === 0) for (const resolve of this.#onIdle.splice(0)) resolve()

@@ -29,11 +29,14 @@ export interface RunContext {
   /** For calls whose agent type names none. */
   readonly provider: SubagentProvider
   readonly recorder: Recorder
+  /** A child that wrote has finished, so what earlier runs recorded no longer describes the workspace. */
+  afterWrite: boolean
   /** Ends the run as an error, whatever the script catches. */
   halt(fault: Fault): void
 }
 
 /** In a dry run, lists something that a real run would lack. */
 export function lacks(recorder: Recorder, problem: string): void {
-  recorder.warn(`A real run would stop here: ${problem}`)
+  // Advice to make a dry run is of no use in one.
+  recorder.warn(`A real run would stop here: ${problem.replace(/\n.*--dry-run$/m, '')}`)
 }

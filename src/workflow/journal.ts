@@ -65,6 +65,8 @@ interface Issued {
   key: string
   /** Absent until the call has a child or a reused result. */
   record?: Recorded
+  /** Its start failed. That was a timeout, and no refusal, if the script then got a result. */
+  unstarted?: Recorded
   /** The failures of the same call that the script had seen when it made this one. */
   retries?: Recorded[]
   /** How many of this run's refusals came before it. */
@@ -110,8 +112,11 @@ class RunReader {
         return
       }
       case 'results-delivered':
-        for (const seq of event.seqs)
-          this.#deliver(this.#issued[seq]?.record, this.#readings(event.at, event.spent))
+        for (const seq of event.seqs) {
+          const call = this.#issued[seq]
+          if (call?.unstarted?.wrote) this.#afterWrite()
+          if (call) this.#deliver((call.record ??= call.unstarted), this.#readings(event.at, event.spent))
+        }
         return
       default: {
         const call = 'seq' in event && this.#issued[event.seq]
@@ -145,8 +150,10 @@ class RunReader {
         return
       }
       case 'agent-abandoned':
-        // A refused start leaves nothing behind. One that was cancelled may have got further.
-        if (event.outcome === 'failed') call.record = undefined
+        // A refused start leaves nothing behind. One that was cancelled or ran out of time may have got further.
+        if (event.outcome !== 'failed') return
+        call.unstarted = { ...this.#recordOf(call, event), state: 'failed', reason: event.reason }
+        call.record = undefined
         return
       case 'agent-end': {
         const record = this.#recordOf(call, event)

@@ -13,7 +13,7 @@ import type { Worktree } from '../workspace/worktree.ts'
 import { requestOf } from './binding.ts'
 import type { CallOptions } from './call-options.ts'
 import { lacks, type RunContext } from './context.ts'
-import { placeholderProvider } from './dry-run.ts'
+import { standInFor } from './dry-run.ts'
 
 /** A call that the run has accepted. */
 export interface Call {
@@ -64,11 +64,11 @@ const MAX_DETAIL_LENGTH = 200
 export class LiveCall {
   readonly call: Call
   readonly request: SubagentRequest
-  /** It may have changed things. */
-  wrote: boolean
   readonly #run: RunContext
   readonly #admitted: Admitted
   #child: Child | undefined
+  /** It may have changed things. */
+  #wrote: boolean
   /** Why the run stopped it, or that its own time ran out. */
   #stopped: { reason: string; outcome: 'failed' | 'cancelled' } | undefined
 
@@ -77,7 +77,7 @@ export class LiveCall {
     this.#run = run
     this.#admitted = admitted
     this.call = call
-    this.wrote = admitted.wouldWrite
+    this.#wrote = admitted.wouldWrite
     this.request = requestOf(call.prompt, call.label, call.options, type)
     this.request.onProgress = (progress) => this.#report(progress)
   }
@@ -148,7 +148,7 @@ export class LiveCall {
     const { record, recorder, scope: parent } = this.#run
     const { seq, options } = this.call
     const { request } = this
-    const provider = record.dryRun ? placeholderProvider : this.#admitted.provider
+    const provider = record.dryRun ? standInFor(this.#run, this.#admitted.provider) : this.#admitted.provider
     const ledger = parent.ledger.observed((usage) => recorder.emit({ type: 'agent-usage', seq, usage }))
     return (this.#child = new Child({
       provider,
@@ -210,6 +210,7 @@ export class LiveCall {
     const { recorder } = this.#run
     const { seq } = this.call
     if (this.#stopped) {
+      if (this.#wrote) this.#run.afterWrite = true
       recorder.emit({ type: 'agent-abandoned', seq, ...this.#stopped })
       return { value: null }
     }
@@ -232,6 +233,8 @@ export class LiveCall {
 
   #end(child: Child, result: CallResult, outcome: AgentOutcome, reason?: string, cutOff?: boolean): void {
     const { seq, label, phase } = this.call
+    // Set with the event, not after disposal, so that the journal finds the same results stale.
+    if (this.#wrote) this.#run.afterWrite = true
     this.#run.recorder.result(seq, this.call, result)
     this.#run.recorder.emit({
       type: 'agent-end',
@@ -278,8 +281,8 @@ export class LiveCall {
       case 'warning':
         return recorder.warn(progress.message)
       case 'write':
-        if (!this.wrote) recorder.emit({ type: 'agent-wrote', seq })
-        this.wrote = true
+        if (!this.#wrote) recorder.emit({ type: 'agent-wrote', seq })
+        this.#wrote = true
         // A change that the store does not know of could be repeated unasked.
         if (!recorder.commit())
           throw new FanfoldError('STORE_FAILED', 'The store cannot record a change, so none is made.')

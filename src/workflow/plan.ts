@@ -139,8 +139,7 @@ async function planRun(
     .prepare?.({ ...scope, ledger: scope.ledger.nested({ budget: settings.budget }) })
     .catch((error: unknown) => {
       if (!dryRun || !(error instanceof FanfoldError)) throw error
-      // Advice to make a dry run is of no use in one.
-      lacking = error.message.replace(/\n.*--dry-run$/m, '')
+      lacking = error.message
     })
 
   const record: RunRecord = {

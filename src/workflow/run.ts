@@ -46,7 +46,7 @@ export class Run implements WorkflowRun {
     this.id = record.id
     this.meta = plan.meta
     this.view = recorder.view
-    this.#context = { services, record, scope, provider, recorder, halt }
+    this.#context = { services, record, scope, provider, recorder, afterWrite: false, halt }
     const outbox = new Outbox(this.#context, journal, origin, budgetTokens)
     const laterRuns = journal.runIds.slice(journal.runIds.indexOf(record.resumedFrom ?? '') + 1)
     const { keepFailures, sideEffects } = options

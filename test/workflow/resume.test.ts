@@ -366,3 +366,38 @@ test('a live run cannot be resumed, and of two simultaneous resumes one is refus
     'fulfilled',
   ])
 })
+
+test('a writer whose time ran out while it was starting is not repeated unasked', async () => {
+  const provider = answeringProvider(() => 'done')
+  const start = (request) => untilAborted(request).then(() => provider.start(request))
+  const { run, resume } = await openRuntime({ provider: { ...provider, start }, allow: ['write'] })
+  const first = await run("return await agent('deploy', { timeoutMs: 20 })")
+  expect(first).toMatchObject({ value: null, agents: { failed: 1 } })
+  expect(await resume(first)).toMatchObject({ errorCode: 'SIDE_EFFECTS', paid: [] })
+})
+
+test('a call issued while a finished writer is being disposed does not get a stale result', async () => {
+  let onDisposal, onRead
+  const disposing = new Promise((resolve) => (onDisposal = resolve))
+  const read = new Promise((resolve) => (onRead = resolve))
+  const provider = answeringProvider(
+    ({ prompt, report }) => {
+      if (prompt === 'write') report({ type: 'write' })
+      return prompt === 'other' ? disposing : prompt
+    },
+    { reportsWrites: true },
+  )
+  const start = async (request) => {
+    const child = await provider.start(request)
+    return request.prompt === 'write' ? { ...child, dispose: () => (onDisposal('other'), read) } : child
+  }
+  const { run, resume } = await openRuntime({ provider: { ...provider, start } })
+  const script =
+    "await Promise.all([agent('write'), agent('other').then(() => agent('read')).then(() => log('read'))])"
+  const onEvent = ({ type }) => type === 'log' && onRead()
+  expect((await resume(await run("await agent('read')"), { script, onEvent })).paid).toEqual([
+    'write',
+    'other',
+    'read',
+  ])
+})

@@ -4,7 +4,12 @@ import { resolveRoute } from '../../models/route.ts'
 import type { Scope } from '../../subagents/scope.ts'
 
 /** Dry runs come here too, so it loads no model library, and the price table only for a dollar budget. */
-export async function prepare(scope: Scope, { config, env }: AgentServices): Promise<{ model: string }> {
+export async function prepare(scope: Scope, services: AgentServices): Promise<{ model: string }> {
+  const { config, env } = services
+  if (scope.toolFilter) {
+    const { Toolbox } = await import('../../tools/delegation/toolbox.ts')
+    new Toolbox(services).checkFilter(scope)
+  }
   const { name } = resolveRoute(scope, config, env)
   try {
     scope.ledger.refuseUnpriced(name)
