@@ -5,7 +5,7 @@ import type { WiredRuntime } from '../runtime.ts'
 import type { RunRecord } from '../store/records.ts'
 import type { RunOptions, WorkflowRun } from '../workflow/service.ts'
 import { EXIT, exitCodeOf, onStopSignal } from './exit.ts'
-import type { RunFlags } from './flags.ts'
+import type { ResumeFlags, RunFlags } from './flags.ts'
 import { note, printData, printJson } from './output.ts'
 import { showProgress, type ProgressDisplay } from './progress/progress.ts'
 import { dryRunReport } from './report/dry-run.ts'
@@ -21,7 +21,7 @@ const SAME_SIGNAL_MS = 500
  */
 export async function driveRun(
   { store: { runs } }: WiredRuntime,
-  flags: RunFlags,
+  flags: ResumeFlags,
   begin: (options: Pick<RunOptions, 'signal' | 'onEvent' | 'dryRun'>) => Promise<WorkflowRun>,
 ): Promise<void> {
   if (flags.out) checkWritable(flags.out)
@@ -53,9 +53,12 @@ export async function driveRun(
     display.stop()
 
     const delivered = deliver(record, outcome, flags)
+    // A refresh that ended before its first call may not have found all that is stale.
+    const isUnrefreshed = flags.refresh && record.resumedFrom && outcome.agentsStarted === 0
+    const again = [...(isUnrefreshed ? ['--refresh'] : []), ...(flags.out ? ['--out', flags.out] : [])]
     const lines = [
       ...(record.dryRun ? dryRunReport(runs, record, run.view) : []),
-      ...summary(runs, record, run.view, outcome, flags.out),
+      ...summary(runs, record, run.view, outcome, again),
     ]
     note(lines.join('\n'))
     process.exitCode = delivered ? exitCodeOf(outcome) : EXIT.error

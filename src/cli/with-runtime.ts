@@ -1,5 +1,7 @@
+import { existsSync, realpathSync, statSync } from 'node:fs'
 import { FanfoldError, messageOf } from '../errors.ts'
 import { wireRuntime, type WiredRuntime } from '../runtime.ts'
+import type { StoredRun } from '../store/records.ts'
 import type { SharedFlags } from './flags.ts'
 
 /** Opens a runtime as the flags say, and closes it when `work` is over. */
@@ -9,6 +11,7 @@ export async function withRuntime<Result>(
 ): Promise<Result> {
   const runtime = await wireRuntime({
     config: flags.config,
+    configFile: flags.config && lastingPath(flags.config),
     cwd: flags.cwd,
     provider: flags.provider,
     model: flags.model,
@@ -32,6 +35,26 @@ export async function withRuntime<Result>(
   } finally {
     await runtime.close()
   }
+}
+
+/** A runtime for going on with a run. Without its config file, the run would lose its servers, prices and agent types. */
+export async function withConfigOf(
+  { id, settings: { configFile } }: StoredRun,
+  flags: SharedFlags,
+  runtime: WiredRuntime,
+  work: (runtime: WiredRuntime) => Promise<void>,
+): Promise<void> {
+  if (flags.config !== undefined || configFile === undefined) return work(runtime)
+  if (existsSync(configFile)) return withRuntime({ ...flags, config: configFile }, work)
+  throw new FanfoldError(
+    'NOT_FOUND',
+    `Run ${id} used the config file ${configFile}, which is gone. Put it back, or give another with --config.`,
+  )
+}
+
+/** A pipe cannot be read again. */
+function lastingPath(path: string): string | undefined {
+  return existsSync(path) && statSync(path).isFile() ? realpathSync(path) : undefined
 }
 
 export async function splitCommand(command: string): Promise<string[]> {

@@ -27,14 +27,36 @@ export function resolveSettings(...layers: (SettingsInput | undefined)[]): Setti
   }
   for (const layer of layers) {
     if (!layer) continue
-    const { cwd, provider, model, baseUrl, agentCommand, temporalAddress, allow, timeoutMs, hidden } = layer
+    const {
+      cwd,
+      provider,
+      model,
+      baseUrl,
+      agentCommand,
+      temporalAddress,
+      allow,
+      timeoutMs,
+      hidden,
+      configFile,
+    } = layer
     // A model belongs to its provider, and a base URL to its model: `codex` must not get the id that was meant for `spawn`.
     if (provider !== undefined && !sharesModels(provider, settings.provider))
       settings.model = settings.baseUrl = undefined
     if (model !== undefined && model !== settings.model && model.includes('/')) settings.baseUrl = undefined
     Object.assign(
       settings,
-      defined({ cwd, provider, model, baseUrl, agentCommand, temporalAddress, allow, timeoutMs, hidden }),
+      defined({
+        cwd,
+        provider,
+        model,
+        baseUrl,
+        agentCommand,
+        temporalAddress,
+        allow,
+        timeoutMs,
+        hidden,
+        configFile,
+      }),
     )
     Object.assign(settings.limits, defined(layer.limits))
     Object.assign(settings.budget, defined(layer.budget))

@@ -28,6 +28,8 @@ export interface Settings {
   timeoutMs?: number
   /** Paths in the workspace, with `/`, that `list` and `search` leave out, such as the report being written. */
   hidden?: string[]
+  /** The file of `--config`. A resume on the command line reads it again, for its vendors, prices and agent types. */
+  configFile?: string
 }
 
 export type SettingsInput = Partial<Omit<Settings, 'limits'>> & { limits?: Partial<Limits> }

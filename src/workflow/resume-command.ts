@@ -3,6 +3,8 @@ import { tokensOf } from '../budget/usage.ts'
 import type { RunView } from '../events/view.ts'
 import type { RunRecord, StoredRun } from '../store/records.ts'
 
+const MENDED_SCRIPT = ['--script', 'MENDED_FILE']
+
 /** The command that goes on with a run, if there is anything left to do. */
 export function resumeCommand(run: StoredRun, view: RunView): string | undefined {
   if (run.dryRun || run.status === 'running' || (run.status === 'completed' && view.failures.length === 0))
@@ -13,8 +15,10 @@ export function resumeCommand(run: StoredRun, view: RunView): string | undefined
 /** The flags without which a resume would end the same way. */
 function remedyFlags(
   { settings: { budget, limits }, spentBefore }: RunRecord,
-  { end, usage }: RunView,
+  { end, usage, failures }: RunView,
 ): string[] {
+  // With no failed agent, the script gets the same results and throws again.
+  if (end?.stopReason === 'completed' && failures.every(({ seq }) => seq === undefined)) return MENDED_SCRIPT
   switch (end?.errorCode) {
     case 'BUDGET_EXHAUSTED': {
       const tokens = tokensOf(usage) + (spentBefore?.tokens ?? 0)
@@ -33,11 +37,15 @@ function remedyFlags(
       return ['--side-effects', 'REPEAT_OR_SKIP']
     case 'SCRIPT_ERROR':
     case 'SCRIPT_STUCK':
+    case 'SCRIPT_TIMEOUT':
+    case 'SCRIPT_MEMORY':
+    case 'LOG_LIMIT':
+    case 'RESULT_TOO_LARGE':
     case 'RESULT_UNSERIALIZABLE':
     case 'UNSUPPORTED_OPTION':
     case 'UNSUPPORTED_SCHEMA':
     case 'INVALID_ARGUMENT':
-      return ['--script', 'MENDED_FILE']
+      return MENDED_SCRIPT
     default:
       return []
   }

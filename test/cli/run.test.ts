@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs'
+import { readFileSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
 import { newUser, until } from '../support/cli.ts'
@@ -167,4 +167,46 @@ test('escape codes from a script or a model never reach the terminal', async () 
     expect(stdout + stderr).toContain('refuse')
     expect(['\x1b', '\x07', '\x9b'].filter((code) => (stdout + stderr).includes(code))).toEqual([])
   }
+})
+
+test('a dry run lists the tools, vendors and budget that a real run would lack', async () => {
+  const script =
+    "await agent('a'); await agent('b', { tools: ['raed'] }); await agent('c', { model: 'openai/x' })"
+  const { json, model } = await userWithModel(echo, { files: { 'a.js': script } })
+  await json(['run', 'a.js', ...model, '--budget-tokens', '10'])
+  expect((await json(['resume', '--last', '--dry-run'])).warnings).toEqual([
+    expect.stringContaining('budget of 10 tokens is spent'),
+    expect.stringContaining('no tool "raed"'),
+    expect.stringContaining('vendor "openai"'),
+  ])
+})
+
+test("the printed resume command works as it is: it finds the run's config file, and notes an edited script", async () => {
+  const files = {
+    'a.js': "await agent('a'); return await Promise.all([agent('b'), agent('c')])",
+    'prices.json': '{"models": {"mock": {"price": {"input": 1000, "output": 0}}}}',
+  }
+  const { fanfold, cwd, model } = await userWithModel(echo, { files })
+  const { stderr } = await fanfold([
+    'run',
+    'a.js',
+    ...model,
+    '--config',
+    'prices.json',
+    '--budget-usd',
+    '0.15',
+  ])
+  expect(stderr).toMatch(/failed: c \(BUDGET_EXHAUSTED\)\nError \[BUDGET_EXHAUSTED\]/)
+  const command = /fanfold (resume .*)/.exec(stderr)[1].split(' ')
+  writeFiles(cwd, { 'a.js': 'return 1' })
+  expect(await fanfold(command)).toMatchObject({
+    exitCode: 0,
+    stdout: expect.stringContaining('re: c'),
+    stderr: expect.stringContaining('add --script a.js'),
+  })
+  rmSync(join(cwd, 'prices.json'))
+  expect(await fanfold(command)).toMatchObject({
+    exitCode: 2,
+    stderr: expect.stringContaining('prices.json, which is gone'),
+  })
 })

@@ -7,7 +7,7 @@ import type { WiredRuntime } from '../../runtime.ts'
 import { driveRun } from '../drive.ts'
 import { sideEffectsFlag, withRunFlags, type ResumeFlags } from '../flags.ts'
 import { note } from '../output.ts'
-import { withRuntime } from '../with-runtime.ts'
+import { withConfigOf, withRuntime } from '../with-runtime.ts'
 
 interface Flags extends ResumeFlags {
   modules?: string[]
@@ -28,7 +28,8 @@ export function define(command: Command): void {
     if (dir !== undefined && flags.cwd !== undefined) {
       throw new FanfoldError('INVALID_ARGUMENT', 'Give the repository once: as the argument, or with --cwd.')
     }
-    return withRuntime({ ...flags, cwd: dir ?? flags.cwd }, (runtime) => map(runtime, flags))
+    const placed = { ...flags, cwd: dir ?? flags.cwd }
+    return withRuntime(placed, (runtime) => map(runtime, placed))
   })
 }
 
@@ -46,8 +47,10 @@ async function map(runtime: WiredRuntime, flags: Flags): Promise<void> {
       args: { ...(isRecord(givenArgs) && (givenArgs as JsonObject)), ...args },
       settings: { hidden: [...new Set([...(earlier.settings.hidden ?? []), ...report])] },
     }
-    return driveRun(runtime, flags, (options) =>
-      workflows.resume(earlier.id, { ...options, ...changes, refresh: true, sideEffects }),
+    return withConfigOf(earlier, flags, runtime, (configured) =>
+      driveRun(configured, flags, (options) =>
+        configured.workflows.resume(earlier.id, { ...options, ...changes, refresh: true, sideEffects }),
+      ),
     )
   }
 

@@ -1,9 +1,14 @@
+import { isAbsolute } from 'node:path'
 import type { Command } from 'commander'
+import type { WiredRuntime } from '../../runtime.ts'
+import type { StoredRun } from '../../store/records.ts'
 import { ARGS_FLAG, parseArgs } from '../args.ts'
 import { chooseRun, LAST_FLAG } from '../choose-run.ts'
 import { driveRun } from '../drive.ts'
 import { sideEffectsFlag, withRunFlags, type ResumeFlags } from '../flags.ts'
-import { withRuntime } from '../with-runtime.ts'
+import { note } from '../output.ts'
+import { shellWord } from '../report/layout.ts'
+import { withConfigOf, withRuntime } from '../with-runtime.ts'
 import { scriptOptions } from './run.ts'
 
 interface Flags extends ResumeFlags {
@@ -29,9 +34,29 @@ export function define(command: Command): void {
         args: await parseArgs(flags.args),
         ...(flags.script && (await scriptOptions(flags.script))),
       }
-      await driveRun(runtime, flags, (options) =>
-        runtime.workflows.resume(earlier.id, { ...options, ...changes, refresh, keepFailures, sideEffects }),
+      if (!flags.script) await noteEdit(runtime, earlier)
+      await withConfigOf(earlier, flags, runtime, (configured) =>
+        driveRun(configured, flags, (options) =>
+          configured.workflows.resume(earlier.id, {
+            ...options,
+            ...changes,
+            refresh,
+            keepFailures,
+            sideEffects,
+          }),
+        ),
       )
     }),
   )
+}
+
+/** Whoever has just mended a script expects a resume to run it. */
+async function noteEdit({ store }: WiredRuntime, { id, builtin, settings }: StoredRun): Promise<void> {
+  const { file, script } = store.runs.input(id)
+  if (builtin || !file || (!isAbsolute(file) && process.cwd() !== settings.cwd)) return
+  const now = await scriptOptions(file).catch(() => undefined)
+  if (now && now.script !== script)
+    note(
+      `${file} has changed, but this runs the stored script. To run the file, add --script ${shellWord(file)}`,
+    )
 }

@@ -36,9 +36,11 @@ export function failureLines(runs: RunStore, runId: string, view: RunView, most 
   const lines = view.failures.slice(0, most).flatMap(({ seq, label, reason }) => {
     const agent = seq === undefined ? undefined : view.agents[seq - 1]
     const partial = agent && callOf(runs, runId, agent)?.result?.partial
+    // The run's own error is given once, not for every agent that it stopped.
+    const isStopped = agent && reason === view.end?.error
     return [
-      `  ${agent ? `Agent ${seq} failed` : 'Dropped'}: ${inertLine(label)}`,
-      ...indented(reason, '    '),
+      `  ${agent ? `Agent ${seq} failed` : 'Dropped'}: ${inertLine(label)}${isStopped ? ` (${view.end?.errorCode})` : ''}`,
+      ...(isStopped ? [] : indented(reason, '    ')),
       ...(partial ? ['    Partial output:', ...excerpt(partial, 5, '    | ')] : []),
     ]
   })
@@ -50,13 +52,13 @@ export function branchLines({ agents }: RunView): string[] {
   return agents.flatMap(({ branch, label }) => (branch ? `  ${branch}  ${inertLine(label)}` : []))
 }
 
-/** How a run ended, and what to do next. `out` is repeated in the resume command. */
+/** How a run ended, and what to do next. `again` are flags to repeat in the resume command. */
 export function summary(
   runs: RunStore,
   run: RunRecord,
   view: RunView,
   outcome: Outcome,
-  out?: string,
+  again: string[] = [],
 ): string[] {
   const took = formatDuration((view.updatedAt ?? run.startedAt) - run.startedAt)
   const failed = outcome.failures.length
@@ -74,14 +76,14 @@ export function summary(
     ...failureLines(runs, run.id, view, FAILURES_IN_SUMMARY),
     ...(branches.length > 0 ? ['Changes are kept on these branches:', ...branches] : []),
     ...(outcome.stopReason === 'error' ? [`Error [${outcome.errorCode}]: ${outcome.error}`] : []),
-    ...nextStep({ ...run, status: outcome.stopReason }, view, out),
+    ...nextStep({ ...run, status: outcome.stopReason }, view, again),
   ]
 }
 
-export function nextStep(run: StoredRun, view: RunView, out?: string): string[] {
+export function nextStep(run: StoredRun, view: RunView, again: string[] = []): string[] {
   const command = resumeCommand(run, view)
   if (!command) return []
   const lead =
     run.status === 'completed' ? 'Retry what failed' : 'Go on without paying again for finished agents'
-  return [`${lead}: ${command}${out ? ` --out ${shellWord(out)}` : ''}`]
+  return [`${lead}: ${[command, ...again.map(shellWord)].join(' ')}`]
 }
