@@ -320,6 +320,11 @@ describe('the end of a run', () => {
     expect((await run("await agent('say a'); await new Promise(() => {})")).errorCode).toBe('SCRIPT_STUCK')
   })
 
+  test('a result that is not JSON is explained, however long its path', async () => {
+    const { run } = await openRuntime()
+    expect((await run("return { ['a'.repeat(20000)]: NaN }")).error).toContain('NaN')
+  })
+
   test('a loop around refused calls ends', async () => {
     const { run } = await openRuntime({ limits: { maxTotalAgents: 1, syncTimeoutMs: 200 } })
     expect((await run("for (;;) try { await agent('say a') } catch {}")).errorCode).toBe('SCRIPT_TIMEOUT')

@@ -40,7 +40,8 @@ const IDENTIFIER = /^[A-Za-z_$][\w$]*$/
 export function pathOf({ parent, key }: Place): string {
   if (!parent) return `${key}`
   if (typeof key === 'number') return `${pathOf(parent)}[${key}]`
-  return pathOf(parent) + (exec(IDENTIFIER, key) ? `.${key}` : `[${stringify(slice(key, 0, 80))}]`)
+  const name = slice(key, 0, 80)
+  return pathOf(parent) + (exec(IDENTIFIER, name) ? `.${name}` : `[${stringify(name)}]`)
 }
 
 /** Strict JSON text. Each getter runs once, `toJSON` never does, and what JSON would lose is a fatal error. */
