@@ -5,6 +5,12 @@ const CREDENTIAL_NAME =
 const TOKEN_COUNT = /(^|_)MAX_\w*TOKENS$/
 const CREDENTIAL_VALUE = /https?:\/\/[^/\s@]+@|:\/\/[^/\s@]*:[^/\s@]+@|-----BEGIN [A-Z ]*PRIVATE KEY/
 
+/** Their addresses may hold a login. */
+export const PROXY_VARIABLES = ['http_proxy', 'https_proxy', 'all_proxy'].flatMap((name) => [
+  name,
+  name.toUpperCase(),
+])
+
 /** `env` less everything that looks like a credential, except the variables named in `keep`. */
 export function withoutCredentials(env: Env, keep: readonly string[] = []): Record<string, string> {
   return Object.fromEntries(

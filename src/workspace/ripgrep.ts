@@ -1,12 +1,17 @@
-import { spawn } from 'node:child_process'
+import { type ChildProcessByStdio, spawn } from 'node:child_process'
+import type { Readable } from 'node:stream'
 import { FanfoldError } from '../errors.ts'
 
-/** Streams ripgrep's output, split at `separator`. Leaving the loop ends the process. Unreadable files are skipped. */
+/**
+ * Streams ripgrep's output, split at `separator`. Leaving the loop ends the process. Unreadable files are skipped.
+ * It inherits `openFiles` as its descriptors from 3 on.
+ */
 export async function* ripgrep(
   cwd: string,
   args: readonly string[],
   separator: string,
   signal?: AbortSignal,
+  openFiles: readonly number[] = [],
 ): AsyncGenerator<string[]> {
   const { rgPath } = await import('@vscode/ripgrep')
   signal?.throwIfAborted()
@@ -14,9 +19,9 @@ export async function* ripgrep(
     cwd,
     env: {},
     signal,
-    stdio: ['ignore', 'pipe', 'pipe'],
+    stdio: ['ignore', 'pipe', 'pipe', ...openFiles],
     windowsHide: true,
-  })
+  }) as ChildProcessByStdio<null, Readable, Readable>
   let complaint = ''
   child.on('error', (error) => (complaint = error.message))
   child.stderr.setEncoding('utf8').on('data', (text) => (complaint += text))

@@ -3,16 +3,13 @@ import { delimiter, dirname, isAbsolute, join, resolve } from 'node:path'
 import { configFolder, userHome } from '../../config/places.ts'
 import type { Env } from '../../config/settings.ts'
 import { FanfoldError } from '../../errors.ts'
-import { withoutCredentials } from '../../process/environment.ts'
+import { PROXY_VARIABLES, withoutCredentials } from '../../process/environment.ts'
 import type { OwnedOptions } from '../../process/owned.ts'
 import { contains, realPathOf, repositoryRoot } from '../../workspace/paths.ts'
 import { settingOf } from './binding.ts'
 import type { Child } from './child.ts'
 
 export type Launch = Omit<OwnedOptions, 'runId'>
-
-/** Their addresses may hold a password, and without them the agent reaches no model. */
-const PROXIES = ['http_proxy', 'https_proxy', 'all_proxy'].flatMap((name) => [name, name.toUpperCase()])
 
 /** The user's environment with no credentials but `keys` and the binding's, and no way into the workspace on PATH. */
 export function environmentOf(
@@ -25,7 +22,8 @@ export function environmentOf(
   // `npx fanfold` and `npm run` put the workspace's own programs first.
   const isPlanted = (folder: string): boolean => folder.includes('node_modules') && inWorkspace(child, folder)
   const folders = (env.PATH ?? '').split(delimiter)
-  const keep = [...PROXIES, ...keys, ...(binding.passEnv ?? [])]
+  // Without its proxy, login and all, the agent reaches no model.
+  const keep = [...PROXY_VARIABLES, ...keys, ...(binding.passEnv ?? [])]
   // These describe the DeepSeek Harness session that Fanfold itself may be running in.
   const inherited = Object.entries(env).filter(([name]) => !/^DSH_/i.test(name) || keep.includes(name))
   return {

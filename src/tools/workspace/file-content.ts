@@ -1,8 +1,9 @@
 import { createHash } from 'node:crypto'
-import { closeSync, constants, fstatSync, openSync, readFileSync } from 'node:fs'
+import { closeSync, constants, fstatSync, openSync, readFileSync, type Stats } from 'node:fs'
 import { FanfoldError } from '../../errors.ts'
 import { formatBytes } from '../../text.ts'
 import type { Place } from '../../workspace/paths.ts'
+import { inHeldFolder } from './held-folder.ts'
 
 const MAX_FILE_BYTES = 32 * 1024 * 1024
 
@@ -28,26 +29,41 @@ export function noSuchPath({ name }: Place): FanfoldError {
   return new FanfoldError('NOT_FOUND', `${name} does not exist. Use list to find the right path.`)
 }
 
-/** The bytes and mode of a regular file, or `undefined` if nothing is there. */
-export function contentOf(place: Place): { bytes: Buffer; mode: number } | undefined {
-  const refuse = (reason: string) => new FanfoldError('INVALID_ARGUMENT', `${place.name || '.'} ${reason}`)
-  let file: number | undefined
+/** Opens a regular file, or gives `undefined` if nothing is there. The caller closes it. */
+export function openFile(place: Place): { file: number; stats: Stats } | undefined {
+  // Without O_NONBLOCK, opening a named pipe waits for a writer.
+  const flags = constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOFOLLOW
   try {
-    // Without O_NONBLOCK, opening a named pipe waits for a writer.
-    file = openSync(place.real, constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOFOLLOW)
+    const file = inHeldFolder(place.real, (path) => openSync(path, flags))
     const stats = fstatSync(file)
-    if (stats.isDirectory()) throw refuse('is a folder. Use list to see its files.')
-    if (!stats.isFile()) throw refuse('is not a regular file.')
-    if (stats.size > MAX_FILE_BYTES) {
-      throw refuse(`is larger than ${formatBytes(MAX_FILE_BYTES)}. Use search to find lines in it.`)
-    }
-    return { bytes: readFileSync(file), mode: stats.mode }
+    if (stats.isFile()) return { file, stats }
+    closeSync(file)
+    throw refusal(
+      place,
+      stats.isDirectory() ? 'is a folder. Use list to see its files.' : 'is not a regular file.',
+    )
   } catch (cause) {
     if ((cause as NodeJS.ErrnoException).code === 'ENOENT') return undefined
     throw fileError('read', place, cause)
-  } finally {
-    if (file !== undefined) closeSync(file)
   }
+}
+
+/** The bytes and mode of a regular file, or `undefined` if nothing is there. */
+export function contentOf(place: Place): { bytes: Buffer; mode: number } | undefined {
+  const { file, stats } = openFile(place) ?? {}
+  if (file === undefined || !stats) return undefined
+  try {
+    if (stats.size <= MAX_FILE_BYTES) return { bytes: readFileSync(file), mode: stats.mode }
+    throw refusal(place, `is larger than ${formatBytes(MAX_FILE_BYTES)}. Use search to find lines in it.`)
+  } catch (cause) {
+    throw fileError('read', place, cause)
+  } finally {
+    closeSync(file)
+  }
+}
+
+function refusal({ name }: Place, reason: string): FanfoldError {
+  return new FanfoldError('INVALID_ARGUMENT', `${name || '.'} ${reason}`)
 }
 
 /** What one agent last saw in each file. */

@@ -1,13 +1,18 @@
+import { closeSync } from 'node:fs'
+import { join } from 'node:path'
 import { z } from 'zod'
 import type { Tool } from '../../agent/tool.ts'
 import { plural } from '../../text.ts'
 import type { Workspace } from '../../workspace/paths.ts'
 import { ripgrep } from '../../workspace/ripgrep.ts'
 import { defineTool } from '../define.ts'
+import { openFile } from './file-content.ts'
+import { CAN_HOLD, DESCRIPTORS } from './held-folder.ts'
 import { takeWhileItFits } from './output.ts'
 import { selectFiles, selection, withTimeLimit } from './select.ts'
 
 const MAX_MATCHES = 200
+const MAX_OPEN_FILES = 100
 const MAX_COMMAND_LINE = process.platform === 'win32' ? 20_000 : 100_000
 
 // One thread keeps the matches in the order of the files.
@@ -58,13 +63,41 @@ export function searchTool(workspace: Workspace): Tool {
 /** ripgrep is handed the files by name, so it never opens one that the agent may not see. */
 async function* matchesIn(root: string, files: string[], query: string[], signal: AbortSignal) {
   for (const batch of batches(files)) {
-    for await (const lines of ripgrep(root, [...FLAGS, ...query, '--', ...batch], '\n', signal)) {
+    const matching: string[] = []
+    const args = [...FLAGS, '--files-with-matches', ...query, '--', ...batch]
+    for await (const paths of ripgrep(root, args, '\0', signal))
+      matching.push(...paths.map((path) => path.slice(2)))
+    for (let first = 0; first < matching.length; first += MAX_OPEN_FILES)
+      yield* linesIn(root, matching.slice(first, first + MAX_OPEN_FILES), query, signal)
+  }
+}
+
+/** A shell command can swap a name for a link at any time, so lines come only from files that are held open. */
+async function* linesIn(root: string, files: string[], query: string[], signal: AbortSignal) {
+  const held: number[] = []
+  const names = new Map<string, string>()
+  try {
+    for (const name of files) {
+      const file = CAN_HOLD ? openFile({ name, real: join(root, name) })?.file : undefined
+      if (file !== undefined) names.set(`${DESCRIPTORS}/${2 + held.push(file)}`, name)
+      else if (!CAN_HOLD) names.set(`./${name}`, name)
+    }
+    if (names.size === 0) return
+    for await (const lines of ripgrep(
+      root,
+      [...FLAGS, ...query, '--', ...names.keys()],
+      '\n',
+      signal,
+      held,
+    )) {
       for (const line of lines) {
         // Other lines are notices about binary files.
-        const match = /^\.\/([^\0]+)\0(\d+:.*?)\r?$/s.exec(line)
-        if (match) yield `${match[1]}:${match[2]}`
+        const [, path = '', match] = /^([^\0]+)\0(\d+:.*?)\r?$/s.exec(line) ?? []
+        if (names.has(path)) yield `${names.get(path)}:${match}`
       }
     }
+  } finally {
+    for (const file of held) closeSync(file)
   }
 }
 

@@ -1,6 +1,15 @@
 import { isUtf8 } from 'node:buffer'
 import { randomUUID } from 'node:crypto'
-import { accessSync, chmodSync, constants, mkdirSync, renameSync, rmSync, writeFileSync } from 'node:fs'
+import {
+  accessSync,
+  closeSync,
+  constants,
+  fchmodSync,
+  openSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs'
 import { dirname, join } from 'node:path'
 import { z } from 'zod'
 import type { Tool } from '../../agent/tool.ts'
@@ -9,6 +18,7 @@ import { plural } from '../../text.ts'
 import { locate, type Place, type Workspace } from '../../workspace/paths.ts'
 import { defineTool } from '../define.ts'
 import { contentOf, fileError, noSuchPath, type SeenFiles } from './file-content.ts'
+import { inHeldFolder } from './held-folder.ts'
 
 // Nothing here awaits between the check of a file and its replacement, so no other agent can come between them.
 
@@ -89,18 +99,25 @@ function withLineEndsOf(original: string, text: string): string {
 /** A reader sees the old content or the new, never a part. */
 function replaceFile(place: Place, text: string, mode: number | undefined): Buffer {
   const bytes = Buffer.from(text)
-  const draft = join(dirname(place.real), `.fanfold-${randomUUID()}.tmp`)
-  try {
+  const replace = (path: string): void => {
     // A rename would replace a read-only file too.
-    if (mode === undefined) mkdirSync(dirname(draft), { recursive: true })
-    else accessSync(place.real, constants.W_OK)
+    if (mode !== undefined) accessSync(path, constants.W_OK)
+    const draft = join(dirname(path), `.fanfold-${randomUUID()}.tmp`)
+    const file = openSync(draft, 'wx', mode)
     try {
-      writeFileSync(draft, bytes, { flag: 'wx', mode })
-      if (mode !== undefined) chmodSync(draft, mode & 0o777)
-      renameSync(draft, place.real)
+      try {
+        writeFileSync(file, bytes)
+        if (mode !== undefined) fchmodSync(file, mode & 0o777)
+      } finally {
+        closeSync(file)
+      }
+      renameSync(draft, path)
     } finally {
       rmSync(draft, { force: true })
     }
+  }
+  try {
+    inHeldFolder(place.real, replace, mode === undefined)
     return bytes
   } catch (cause) {
     throw fileError('write', place, cause)

@@ -8,28 +8,31 @@ import { PROTECTED_FOLDERS } from '../secrets.ts'
 const users = new Map<string, number>()
 
 /**
- * A sandbox can only protect what exists, so empty folders stand in for `.git`, `.claude` and `.fanfold` while
- * a command that may write runs. The function that this returns removes them. It also sets aside any of the
- * three that the command managed to make or replace, and gives their new names.
+ * A sandbox can only protect what exists, so empty folders stand in for `.git`, `.claude` and `.fanfold` at the
+ * root while a command that may write runs. The function that this returns removes them.
  */
-export function holdProtectedNames(root: string): () => string[] {
+export function holdProtectedNames(root: string): () => void {
   // In a subfolder of a repository, an empty .git would cut other agents off from its .gitignore.
   const names = PROTECTED_FOLDERS.filter((name) => name !== '.git' || !repositoryRoot(root))
   const held = names.map((name) => join(root, name)).filter(hold)
-  const before = PROTECTED_FOLDERS.map((name) => identityOf(join(root, name)))
-  return () => {
-    const setAside = PROTECTED_FOLDERS.flatMap((name, index) => {
-      const path = join(root, name)
+  return () => held.forEach(release)
+}
+
+/**
+ * Notes what has a protected name before a command. The function that this returns is given what has one after
+ * it, sets aside whatever is new or replaced, and gives the new paths.
+ */
+export function watchProtectedNames(before: readonly string[]): (after: readonly string[]) => string[] {
+  const known = new Map(before.map((path) => [path, identityOf(path)]))
+  return (after) =>
+    after.flatMap((path) => {
       const now = identityOf(path)
       // An empty folder is the placeholder of another command, perhaps in another process.
-      if (now === undefined || now === before[index] || isEmptyFolder(path)) return []
-      const aside = `${name}-refused-${randomUUID().slice(0, 8)}`
-      renameSync(path, join(root, aside))
+      if (now === undefined || now === known.get(path) || isEmptyFolder(path)) return []
+      const aside = `${path}-refused-${randomUUID().slice(0, 8)}`
+      renameSync(path, aside)
       return [aside]
     })
-    held.forEach(release)
-    return setAside
-  }
 }
 
 function identityOf(path: string): number | string | undefined {

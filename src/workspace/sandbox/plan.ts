@@ -6,7 +6,7 @@ import { isSecret, PROTECTED_FOLDERS } from '../secrets.ts'
 import { configRules, gitConfigRule, repositoryRules } from './git-rules.ts'
 import { hide, hostRules } from './host-rules.ts'
 import type { Rule } from './rules.ts'
-import { socketsIn, survey } from './survey.ts'
+import { socketsIn, survey, type Survey } from './survey.ts'
 
 export interface Site {
   /** The agent's workspace. */
@@ -19,17 +19,27 @@ export interface Site {
   ownFolders: readonly string[]
 }
 
-/** The rules for one command, from the files as they are now. */
-export async function planRules(site: Site, scratch: string): Promise<Rule[]> {
-  const { root, writable, env } = site
+/** What a command at this site would meet, as the files are now. */
+export interface Terrain extends Survey {
+  home: string
+  ownFolders: string[]
+  repository: string | undefined
+}
+
+export async function terrainOf({ root, env, ...site }: Site): Promise<Terrain> {
   const home = realPathOf(userHome(env))
   const ownFolders = site.ownFolders.map(realPathOf).filter((folder) => folder !== root)
   // git needs the whole working tree. But a repository of dot files must not open up the home folder.
   const found = repositoryRoot(root)
   const repository = found && (found === root || !contains(found, home)) ? found : undefined
-  const top = repository ?? root
+  return { ...(await survey(repository ?? root, root, home, ownFolders)), home, ownFolders, repository }
+}
 
-  const { secretFiles, secretFolders, protectedPaths } = await survey(top, root, home, ownFolders)
+/** The rules for one command. */
+export async function planRules(site: Site, terrain: Terrain, scratch: string): Promise<Rule[]> {
+  const { root, writable, env } = site
+  const { home, ownFolders, repository, secretFiles, secretFolders, protectedPaths } = terrain
+  const top = repository ?? root
   const host = hostRules(env, [top, repositoryRoot(site.origin) ?? site.origin])
   const shown = host.filter(({ access }) => access === 'read').map(({ path }) => path)
   const guards: Rule[] = [

@@ -8,6 +8,8 @@ export interface Survey {
   secretFiles: string[]
   secretFolders: string[]
   protectedPaths: string[]
+  /** Everything that has a protected name, links and hidden folders too. */
+  protectedNames: string[]
 }
 
 // Installed packages are large, and need their own certificates and test keys.
@@ -20,19 +22,20 @@ export async function survey(
   home: string,
   skipped: readonly string[],
 ): Promise<Survey> {
-  const found: Survey = { secretFiles: [], secretFolders: [], protectedPaths: [] }
+  const found: Survey = { secretFiles: [], secretFolders: [], protectedPaths: [], protectedNames: [] }
 
   async function visit(folder: string): Promise<void> {
     const entries = await readdir(folder, { withFileTypes: true }).catch((error: NodeJS.ErrnoException) => {
       // A command could open up a folder that cannot be surveyed now.
       if (error.code === 'EACCES') found.secretFolders.push(folder)
-      else if (error.code !== 'ENOENT') throw error
+      else if (error.code !== 'ENOENT' && error.code !== 'ENOTDIR') throw error
       return []
     })
     const below: string[] = []
     for (const entry of entries) {
       const { name } = entry
       const path = join(folder, name)
+      if (isProtected(name)) found.protectedNames.push(path)
       if (entry.isSymbolicLink() || skipped.includes(path)) continue
       if (name === '.git') found.protectedPaths.push(path)
       else if (entry.isDirectory()) {

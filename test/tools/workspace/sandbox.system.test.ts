@@ -79,6 +79,20 @@ describe('with write', () => {
     expect(readdirSync(cwd).sort()).toEqual(['.git', 'sub'])
   })
 
+  test('a protected name that is made or relinked at any depth is set aside, and the user’s own stay', async () => {
+    const cwd = tempRepo({ 'own/.claude/settings.json': '{}', 'linked/a/b': '', 'linked/c/d': '' })
+    symlinkSync('a', join(cwd, 'linked/.claude'))
+    const { shell, warnings } = agentIn(cwd, WRITE)
+    const command = `git init -q new/deep; mkdir -p new/.Claude/a; ln -s deep new/.fanfold; ln -sfn c linked/.claude`
+    expect(await shell({ command })).toEqual({ text: '[No output.]' })
+    const made = ['new/deep/.git', 'new/.Claude', 'new/.fanfold', 'linked/.claude']
+    expect([...made, '.git', 'own/.claude'].filter((path) => existsSync(join(cwd, path)))).toEqual([
+      '.git',
+      'own/.claude',
+    ])
+    expect(warnings).toHaveLength(made.length)
+  })
+
   test("a .git made in a repository's subfolder is set aside", async () => {
     const cwd = join(tempRepo({ 'sub/a': '' }), 'sub')
     const { shell, warnings } = agentIn(cwd, WRITE)

@@ -67,3 +67,10 @@ describe.runIf(process.platform === 'linux')('with no sandbox', () => {
     expect(pids()).toEqual([])
   })
 })
+
+test('a proxy whose address holds a login is kept from commands, with a warning', async () => {
+  const env = cleanEnv({ HTTPS_PROXY: 'http://me:dummy@127.0.0.1:9' })
+  const { shell, warnings } = agentIn(tempFolder(), ['unsandboxed-shell'], env)
+  expect(await shell({ command: 'echo "[$HTTPS_PROXY]"' })).toEqual({ text: '[]' })
+  expect(warnings).toEqual([expect.stringContaining('HTTPS_PROXY holds a login')])
+})

@@ -1,5 +1,7 @@
-import { chmodSync, readdirSync, readFileSync, rmSync, statSync, symlinkSync } from 'node:fs'
+import { once } from 'node:events'
+import { chmodSync, readdirSync, readFileSync, renameSync, rmSync, statSync, symlinkSync } from 'node:fs'
 import { join } from 'node:path'
+import { execa } from 'execa'
 import { expect, test } from 'vitest'
 import { cleanEnv, tempFolder, writeFiles } from '../../support/folders.ts'
 import { agentIn, refusal } from './agent.ts'
@@ -94,3 +96,28 @@ test('nothing is written outside the workspace, to a protected folder or to a se
   expect(readdirSync(outer)).toEqual(['work'])
   expect(readdirSync(cwd).sort()).toEqual(['.fanfold', '.git', 'dangling', 'meta', 'out'])
 })
+
+test.runIf(process.platform === 'linux')(
+  'a folder that is swapped for a link after its check leads nowhere',
+  async () => {
+    const [cwd, outside] = [tempFolder({ 'sub/a': 'inside' }), tempFolder({ a: 'outside' })]
+    const swap = `for (;;) for (const name of ['real', 'link']) { fs.renameSync(name, 'sub'); fs.renameSync('sub', name) }`
+    renameSync(join(cwd, 'sub'), join(cwd, 'real'))
+    symlinkSync(outside, join(cwd, 'link'))
+    const { read, search, write } = agentIn(cwd, ['write'])
+    const swapper = execa(process.execPath, ['-e', `console.log(); ${swap}`], { cwd, reject: false })
+    const seen = []
+    try {
+      await once(swapper.stdout, 'data')
+      for (let round = 0; round < 1000; round++) seen.push((await read({ path: 'sub/a' })).text)
+      for (let round = 0; round < 40; round++)
+        seen.push((await search({ pattern: 'side', path: 'sub/a' })).text)
+      for (let round = 0; round < 100; round++) await write({ path: `sub/new-${round}`, content: '' })
+    } finally {
+      swapper.kill('SIGKILL')
+      await swapper
+    }
+    expect(seen.filter((text) => text.endsWith('outside'))).toEqual([])
+    expect(readdirSync(outside)).toEqual(['a'])
+  },
+)

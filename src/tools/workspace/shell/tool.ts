@@ -3,15 +3,16 @@ import { z } from 'zod'
 import type { Tool, ToolCall, ToolResult } from '../../../agent/tool.ts'
 import type { Grant } from '../../../config/settings.ts'
 import { FanfoldError } from '../../../errors.ts'
-import { withoutCredentials } from '../../../process/environment.ts'
+import { PROXY_VARIABLES, withoutCredentials } from '../../../process/environment.ts'
 import { canChangeThings, type Scope } from '../../../subagents/scope.ts'
 import { clip } from '../../../text.ts'
+import { contains, nameIn } from '../../../workspace/paths.ts'
 import { findProgram } from '../../../workspace/programs.ts'
 import { defineTool } from '../../define.ts'
 import { findSandbox, refusalFor, type Sandbox, withScratchFolder } from '../../../workspace/sandbox/find.ts'
 import { type Command, type Ending, runCommand } from './command.ts'
-import { holdProtectedNames } from '../../../workspace/sandbox/placeholders.ts'
-import { planRules, type Site } from '../../../workspace/sandbox/plan.ts'
+import { holdProtectedNames, watchProtectedNames } from '../../../workspace/sandbox/placeholders.ts'
+import { planRules, type Site, terrainOf } from '../../../workspace/sandbox/plan.ts'
 
 const input = z.object({
   command: z
@@ -53,6 +54,12 @@ export function shellTool(scope: Scope, site: Site): Tool {
         env: { ...Object.fromEntries(inherited), SHLVL: '1', TERM: 'dumb', GIT_TERMINAL_PROMPT: '0' },
         runId: scope.runId,
       }
+      const proxy = PROXY_VARIABLES.find((name) => site.env[name] && !command.env[name])
+      if (proxy && (grants.includes('network') || grants.includes('unsandboxed-shell')))
+        warn(
+          call,
+          `${proxy} holds a login, so shell commands do not get it. Give them a proxy that needs none.`,
+        )
       if (grants.includes('unsandboxed-shell')) return run(command, call)
 
       const sandbox = await findSandbox(site.env, site.origin)
@@ -72,7 +79,7 @@ function descriptionFor(grants: readonly Grant[]): string {
   return [
     basics,
     grants.includes('write')
-      ? 'It can write only to the workspace and $TMPDIR. .git is read-only, so do not commit.'
+      ? 'It can write only to the workspace and $TMPDIR. .git is read-only, so do not commit, and make new repositories in $TMPDIR.'
       : 'It can write only to $TMPDIR.',
     '$TMPDIR is emptied after each call.',
     ...(grants.includes('network') ? [] : ['There is no network.']),
@@ -87,30 +94,35 @@ async function runConfined(
   network: boolean,
   call: ToolCall,
 ): Promise<ToolResult> {
-  const release = site.writable ? holdProtectedNames(site.root) : () => []
+  const release = site.writable ? holdProtectedNames(site.root) : undefined
   try {
-    return await withScratchFolder(async (scratch) => {
-      const { words, temp } = sandbox({
-        rules: await planRules(site, scratch),
-        cwd: site.root,
-        network,
-        scratch,
+    const terrain = await terrainOf(site)
+    const setAside = site.writable ? watchProtectedNames(terrain.protectedNames) : undefined
+    try {
+      return await withScratchFolder(async (scratch) => {
+        const rules = await planRules(site, terrain, scratch)
+        const { words, temp } = sandbox({ rules, cwd: site.root, network, scratch })
+        return run({ ...command, wrapper: words, env: { ...command.env, ...foldersIn(temp) } }, call)
       })
-      const cache = join(temp, '.cache')
-      const folders = {
-        TMPDIR: temp,
-        TMP: temp,
-        TEMP: temp,
-        XDG_CACHE_HOME: cache,
-        npm_config_cache: join(cache, 'npm'),
+    } finally {
+      if (setAside) {
+        const { protectedNames } = await terrainOf(site)
+        for (const path of setAside(protectedNames.filter((name) => contains(site.root, name)))) {
+          warn(
+            call,
+            `A protected folder appeared while a shell command ran, and was renamed to ${nameIn(site.root, path)}.`,
+          )
+        }
       }
-      return run({ ...command, wrapper: words, env: { ...command.env, ...folders } }, call)
-    })
-  } finally {
-    for (const name of release()) {
-      warn(call, `A protected folder appeared while a shell command ran, and was renamed to ${name}.`)
     }
+  } finally {
+    release?.()
   }
+}
+
+function foldersIn(temp: string): Record<string, string> {
+  const cache = join(temp, '.cache')
+  return { TMPDIR: temp, TMP: temp, TEMP: temp, XDG_CACHE_HOME: cache, npm_config_cache: join(cache, 'npm') }
 }
 
 async function run(command: Command, call: ToolCall): Promise<ToolResult> {
