@@ -10,6 +10,7 @@ import type { WiredRuntime } from '../../runtime.ts'
 import { noticeText, type Mailbox } from '../../subagents/continuable/mailbox.ts'
 import type { SubagentResult } from '../../subagents/provider.ts'
 import { refuseLarger } from '../../user-file.ts'
+import { requireShellSandbox } from '../../workspace/sandbox/find.ts'
 import type { Display } from './display.ts'
 import type { ParentFlags } from './flags.ts'
 
@@ -36,6 +37,10 @@ export async function openSession(
     if (sessions.claim(id, presence)) return
     throw new FanfoldError('RUN_LIVE', `Another process is using the session ${id}. Wait for it, or stop it.`)
   }
+  const { provider, allow, cwd } = runtime.settings
+  // Both throw now what would otherwise show only after the parent had spent.
+  runtime.subagents.provider(provider)
+  await requireShellSandbox(allow, runtime.env, cwd)
   const earlier = findEarlier(runtime, flags)
   if (earlier) claim(earlier)
   const id = earlier ?? randomUUID()

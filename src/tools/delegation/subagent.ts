@@ -3,6 +3,7 @@ import type { Tool } from '../../agent/tool.ts'
 import { faultOf, messageOf } from '../../errors.ts'
 import type { JobOutcome } from '../../jobs/registry.ts'
 import { SIZE_LIMITS } from '../../limits.ts'
+import { narrowGrants } from '../../subagents/admission.ts'
 import { refuseGainedServers, type Parent } from '../../subagents/continuable/parent.ts'
 import type { Progress, SubagentResult, SubagentRun } from '../../subagents/provider.ts'
 import { clip } from '../../text.ts'
@@ -18,6 +19,11 @@ import {
 } from './context.ts'
 
 const MAX_LABEL = 120
+const SHARED_TREE =
+  'A subagent and another agent may write to the workspace at once. A write to a file that changed since that agent read it is refused, but shell commands and external agents are not checked.'
+
+/** The foreground children of each parent that may write now. */
+const writers = new WeakMap<Parent, number>()
 
 const foregroundInput = z.strictObject({
   description: z.string().min(1).describe('A label of 3-5 words'),
@@ -57,7 +63,19 @@ export function subagentTool(context: ToolContext, binding: Binding): Tool {
       const start = (signal: AbortSignal): Promise<SubagentRun> =>
         subagents.start(provider, { ...request, signal, parent: parent.scope })
 
-      if (!run_in_background) return foreground(context, label, await start(call.signal))
+      const grants = narrowGrants(parent.scope.grants, controls.allow)
+      const writes = grants.includes('write') || grants.includes('unsandboxed-shell')
+      // In the background it shares the tree with its parent, which has every grant that it has.
+      if (writes && (run_in_background || writers.get(parent)))
+        call.report({ type: 'warning', message: SHARED_TREE })
+
+      if (!run_in_background) {
+        const count = (change: number) => writes && writers.set(parent, (writers.get(parent) ?? 0) + change)
+        count(1)
+        return start(call.signal)
+          .then((run) => foreground(context, label, run))
+          .finally(() => count(-1))
+      }
       if (background === 'continuable') {
         return { kind: 'continuable', subagentId: (await children.start(parent, provider, request)).childId }
       }

@@ -1,4 +1,5 @@
-import { describe, expect, test } from 'vitest'
+import { describe, expect, onTestFinished, test } from 'vitest'
+import { Store } from '../../../src/store/store.ts'
 import { newUser, until } from '../../support/cli.ts'
 import { calls, gate, HANG, scriptedModel, userTexts } from '../../support/delegation.ts'
 
@@ -170,10 +171,24 @@ describe('exit codes', () => {
     [[], 'no prompt'],
     [['--continue', 'x'], 'no session to continue'],
     [['x'], 'NO_MODEL'],
+    [['x', '--provider', 'kodex'], 'no provider "kodex"'],
   ])('ask %j cannot start', async (args, words) => {
     const { exitCode, stderr } = await newUser().fanfold(['ask', ...args], { input: '' })
     expect([exitCode, stderr]).toEqual([2, expect.stringContaining(words)])
   })
+
+  test.runIf(process.platform === 'linux')(
+    'a shell that cannot be sandboxed is refused before the parent spends',
+    async () => {
+      const { model, ask } = await setUp(() => 'Done.')
+      const { exitCode, stderr } = await ask(['go', '--allow', 'shell'], { env: { PATH: '' } })
+      expect([exitCode, stderr, model.requests]).toEqual([
+        2,
+        expect.stringContaining('unsandboxed-shell'),
+        [],
+      ])
+    },
+  )
 
   test("a child's failure is shown, though the parent completes", async () => {
     const { ask } = await setUp(({ prompt, toolResults }) => {
@@ -202,4 +217,43 @@ describe('exit codes', () => {
     const { exitCode, stdout } = await (await setUp(delegating)).ask(['go', '--json', ...flags])
     expect([exitCode, JSON.parse(stdout)]).toMatchObject([1, { stopReason: 'error', errorCode }])
   })
+})
+
+test.each([
+  ['write', [false], false],
+  ['write', [false, false], true],
+  ['write', [true], true],
+  ['network', [true, true], false],
+])(
+  'under --allow %s, subagents in the background %j get a warning of the shared tree: %s',
+  async (allow, modes, warns) => {
+    const toolCalls = modes.map((run_in_background) => ({
+      name: 'subagent',
+      input: { description: 'x', prompt: 'child', run_in_background },
+    }))
+    const { ask } = await setUp(({ prompt, toolResults }) =>
+      prompt === 'go' && toolResults.length === 0 ? { toolCalls } : 'Done.',
+    )
+    const { exitCode, stderr } = await ask(['go', '--allow', allow])
+    expect([exitCode, stderr.includes('write to the workspace at once')]).toEqual([0, warns])
+  },
+)
+
+test('a notice that cannot be put in the transcript stays stored, for the next --continue', async () => {
+  const { model, user, ask } = await setUp(({ prompt, toolResults }) => {
+    if (prompt === 'child') return 'The finding'
+    return toolResults.length > 0 ? 'Waiting.' : calls('subagent', { description: 'x', prompt: 'child' })
+  })
+  const store = new Store(user.env.FANFOLD_HOME)
+  onTestFinished(() => store.close())
+  store.db.run(`CREATE TRIGGER broken BEFORE INSERT ON transcripts WHEN NEW.entry ->> 'source' = 'notice'
+    BEGIN SELECT RAISE(ABORT, 'The disk is full'); END`)
+  expect((await ask(['go'])).stderr).toContain('STORE_FAILED')
+  store.db.run('DROP TRIGGER broken')
+  await ask(['--continue', 'again'])
+  expect(
+    userTexts(model.requests.at(-1))
+      .join()
+      .match(/The finding/g),
+  ).toHaveLength(1)
 })
