@@ -1,5 +1,6 @@
 import { realpathSync, statSync } from 'node:fs'
 import { FanfoldError } from '../errors.ts'
+import { isRecord } from '../json.ts'
 import { DEFAULT_LIMITS, type Limits } from '../limits.ts'
 import { GRANTS, type Settings, type SettingsInput } from './settings.ts'
 
@@ -27,6 +28,7 @@ export function resolveSettings(...layers: (SettingsInput | undefined)[]): Setti
   }
   for (const layer of layers) {
     if (!layer) continue
+    checkShapes(layer)
     const {
       cwd,
       provider,
@@ -77,15 +79,26 @@ function defined(values: object = {}): object {
   return Object.fromEntries(Object.entries(values).filter(([, value]) => value !== undefined))
 }
 
+/** A limit in the wrong form must not pass for no limit. */
+function checkShapes(layer: SettingsInput): void {
+  for (const name of ['cwd', 'provider', 'model', 'baseUrl', 'temporalAddress'] as const) {
+    if (layer[name] !== undefined && typeof layer[name] !== 'string')
+      throw invalid(`${name} must be a string.`)
+  }
+  const { budget = {}, limits = {} } = layer
+  if (!isRecord(limits)) throw invalid('limits must be an object, such as { maxTotalAgents: 50 }.')
+  if (!isRecord(budget) || Object.keys(budget).some((name) => name !== 'tokens' && name !== 'usd'))
+    throw invalid(`budget must be an object with "tokens", "usd" or both. Got ${JSON.stringify(budget)}.`)
+}
+
 function check({ allow, limits, budget, timeoutMs }: Settings): void {
   if (!Array.isArray(allow) || allow.some((grant) => !GRANTS.includes(grant))) {
     throw invalid(`allow must be a list of these: ${GRANTS.join(', ')}. Got ${JSON.stringify(allow)}.`)
   }
   for (const [name, value] of Object.entries(limits)) {
-    const range = LIMIT_RANGES[name as keyof Limits] as [number, number] | undefined
-    if (!range)
+    if (!Object.hasOwn(LIMIT_RANGES, name))
       throw invalid(`There is no limit "${name}". The limits are ${Object.keys(LIMIT_RANGES).join(', ')}.`)
-    checkWhole(`limits.${name}`, value, ...range)
+    checkWhole(`limits.${name}`, value, ...LIMIT_RANGES[name as keyof Limits])
   }
   if (budget.tokens !== undefined) checkWhole('budget.tokens', budget.tokens, 1, Infinity)
   if (timeoutMs !== undefined) checkWhole('timeoutMs', timeoutMs, 1, MAX_DELAY_MS)

@@ -31,7 +31,7 @@ export class WorkflowEngine implements Workflows {
     this.#layers = layers
   }
 
-  start(options: StartOptions): Promise<WorkflowRun> {
+  start(options: StartOptions = {}): Promise<WorkflowRun> {
     return this.#begin(options, () => planStart(this.#services, this.#layers, options))
   }
 

@@ -3,6 +3,7 @@ import { Ledger } from '../budget/ledger.ts'
 import { checkWhole, resolveSettings } from '../config/resolve.ts'
 import type { Settings, SettingsInput } from '../config/settings.ts'
 import { FanfoldError } from '../errors.ts'
+import { DEFAULT_LIMITS } from '../limits.ts'
 import { VERSION } from '../package.ts'
 import type { FoundScript } from '../script/saved.ts'
 import type { RunInput, RunRecord, StoredRun } from '../store/records.ts'
@@ -14,6 +15,9 @@ import { providerNamed } from './binding.ts'
 import type { EngineServices } from './context.ts'
 import type { ResumeOptions, RunOptions, StartOptions } from './service.ts'
 import { readyScript, type ReadyScript } from './source.ts'
+
+/** As an option of a run, these would be ignored, and a limit with them. */
+const SETTING_NAMES = ['cwd', 'provider', 'model', 'baseUrl', 'allow', 'budget', 'limits', 'timeoutMs']
 
 /** A run that has passed every check that can be made before it is recorded. */
 export interface Plan extends ReadyScript {
@@ -54,7 +58,21 @@ export async function planResume(
   refuseLive(runs.lineage(earlier.id))
   checkResume(earlier, options)
   const { cwd } = earlier.settings
-  const settings = settingsOf(options, earlier.settings, layers.runtime, options.settings, { cwd })
+  // A cap that a run lowered for itself is no ceiling for its resume.
+  const maxTotalAgents = Math.max(
+    earlier.settings.limits.maxTotalAgents,
+    options.maxTotalAgents === undefined
+      ? 0
+      : (layers.config.limits?.maxTotalAgents ?? DEFAULT_LIMITS.maxTotalAgents),
+  )
+  const settings = settingsOf(
+    options,
+    earlier.settings,
+    { limits: { maxTotalAgents } },
+    layers.runtime,
+    options.settings,
+    { cwd },
+  )
   const stored = runs.input(earlier.id)
   const source: FoundScript = {
     script: options.script ?? stored.script,
@@ -87,6 +105,13 @@ function settingsOf(options: RunOptions, ...layers: (SettingsInput | undefined)[
     throw new FanfoldError(
       'INVALID_ARGUMENT',
       'A run with a parent has its parent\'s settings. Leave "settings" out.',
+    )
+  }
+  const misplaced = SETTING_NAMES.find((name) => name in options)
+  if (misplaced) {
+    throw new FanfoldError(
+      'INVALID_ARGUMENT',
+      `"${misplaced}" is a setting. Give it as { settings: { ${misplaced} } }, or to createRuntime.`,
     )
   }
   const inherited = parent && [parent.settings, { cwd: parent.cwd, allow: [...parent.grants] }]

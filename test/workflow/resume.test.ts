@@ -401,3 +401,13 @@ test('a call issued while a finished writer is being disposed does not get a sta
     'read',
   ])
 })
+
+test('a resume can raise the cap that its run lowered', async () => {
+  const { run, resume } = await openRuntime()
+  const first = await run("await agent('say a'); await agent('say b')", { maxTotalAgents: 1 })
+  expect((await resume(first)).errorCode).toBe('AGENT_CAP')
+  expect(await resume(first, { maxTotalAgents: 2 })).toMatchObject({
+    stopReason: 'completed',
+    paid: ['say b'],
+  })
+})
