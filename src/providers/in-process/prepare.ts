@@ -3,10 +3,14 @@ import { pricerFor } from '../../models/prices.ts'
 import { resolveRoute } from '../../models/route.ts'
 import type { Scope } from '../../subagents/scope.ts'
 
+/** What the built-in workflows ask for. Checking any other name loads all the tools. */
+const READING_TOOLS = ['read', 'list', 'search']
+
 /** Dry runs come here too, so it loads no model library, and the price table only for a dollar budget. */
 export async function prepare(scope: Scope, services: AgentServices): Promise<{ model: string }> {
   const { config, env } = services
-  if (scope.toolFilter) {
+  const { allow = [], deny = [] } = scope.toolFilter ?? {}
+  if ([...allow, ...deny].some((name) => !READING_TOOLS.includes(name))) {
     const { Toolbox } = await import('../../tools/delegation/toolbox.ts')
     new Toolbox(services).checkFilter(scope)
   }
