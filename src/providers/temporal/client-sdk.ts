@@ -19,6 +19,7 @@ export interface Service {
   requestCancelWorkflowExecution: Call
   terminateWorkflowExecution: Call
   describeWorkflowExecution: Call<{
+    workflowExtendedInfo?: { cancelRequested: boolean }
     pendingActivities: {
       state: number
       attempt: number

@@ -36,6 +36,8 @@ export class RemoteChild implements SubagentRun {
   readonly #over = new AbortController()
   readonly #submitted: Promise<boolean>
   #cancelled = false
+  /** No worker had it after it was cancelled. One that takes it later sees that, and leaves it alone. */
+  #neverStarts = false
   #unconfirmed: string | undefined
   #disposal: Promise<void> | undefined
 
@@ -128,9 +130,11 @@ export class RemoteChild implements SubagentRun {
   }
 
   #withoutReport(ending: Exclude<Ending, { type: 'reported' }>): SubagentResult {
-    const mayHaveRun = this.#relay.began || (ending.type === 'missing' && !this.#cancelled)
-    if (ending.type !== 'lost' && !mayHaveRun)
-      return { stopReason: 'aborted', text: '', diagnostic: STOPPED_ELSEWHERE }
+    const isStopped =
+      ending.type === 'lost'
+        ? ending.terminated && this.#neverStarts
+        : !this.#relay.began && (ending.type === 'withdrawn' || this.#cancelled)
+    if (isStopped) return { stopReason: 'aborted', text: '', diagnostic: STOPPED_ELSEWHERE }
     if (ending.type === 'lost' && ending.status) this.#relay.last(ending.status)
     const cause =
       ending.type === 'lost'
@@ -168,7 +172,9 @@ export class RemoteChild implements SubagentRun {
     await this.#persist(() => server.cancel(this.id))
     for (await this.#pause(); !signal.aborted; await this.#pause()) {
       const pending = await this.#persist(() => server.look(this.id))
-      if (!pending?.running && !signal.aborted) return this.#persist(() => server.terminate(this.id))
+      if (pending?.running || signal.aborted) continue
+      this.#neverStarts = pending?.attempt === 1
+      return this.#persist(() => server.terminate(this.id))
     }
   }
 

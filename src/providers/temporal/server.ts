@@ -29,7 +29,7 @@ export interface Pending {
 export type Ending =
   | { type: 'reported'; report: Report }
   /** A worker took it, and gave no report. */
-  | { type: 'lost'; cause: string; status?: Status }
+  | { type: 'lost'; cause: string; status?: Status; terminated?: boolean }
   /** It was stopped while no worker had it. */
   | { type: 'withdrawn' }
   | { type: 'missing' }
@@ -39,7 +39,7 @@ export function isPassing(error: unknown): boolean {
   return PASSING_CODES.includes(codeOf(error))
 }
 
-/** A coordinator's calls to Temporal, each with a deadline. A child is one workflow. An idle connection keeps no process alive. */
+/** Our calls to Temporal, each with a deadline. A child is one workflow. An idle connection keeps no process alive. */
 export class Server {
   readonly settings: TemporalSettings
   readonly #connection: Connection
@@ -112,6 +112,12 @@ export class Server {
     }
   }
 
+  /** For a worker, which knows a child by its workflow. */
+  async isCancelled(execution: { workflowId: string }): Promise<boolean> {
+    const found = await this.#call('describeWorkflowExecution', { execution })
+    return found.workflowExtendedInfo?.cancelRequested === true
+  }
+
   /** How a child ended. With `waitUntil` it waits for that, until the signal aborts. */
   async ending(
     id: string,
@@ -150,7 +156,8 @@ export class Server {
     if (event.workflowExecutionTerminatedEventAttributes) {
       // The history tells of an attempt only once it is over, so a worker may just have taken the child.
       const { running, attempt = 1, status } = (await this.look(id)) ?? {}
-      if (running || attempt > 1) return { type: 'lost', cause: 'Its workflow was terminated.', status }
+      if (running || attempt > 1)
+        return { type: 'lost', cause: 'Its workflow was terminated.', status, terminated: true }
       return { type: 'withdrawn' }
     }
     const isOver =

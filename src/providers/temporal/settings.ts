@@ -59,7 +59,7 @@ export async function connectionOptions({ address, tls, apiKeyEnv }: TemporalSet
 export function unreachable({ address, namespace }: TemporalSettings, cause: unknown): FanfoldError {
   return new FanfoldError(
     'PROVIDER_UNAVAILABLE',
-    `Cannot use the Temporal server at ${address}, namespace "${namespace}": ${messageOf(cause).replace(/[.\s]+$/, '')}. Check --temporal-address, the namespace, TLS and the API key. To try one locally: temporal server start-dev`,
+    `Cannot use the Temporal server at ${address}, namespace "${namespace}": ${messageOf(cause).replace(/[.\s]*(Resolution note:\s*)?$/, '')}. Check --temporal-address, the namespace, TLS and the API key. To try one locally: temporal server start-dev`,
     { cause },
   )
 }

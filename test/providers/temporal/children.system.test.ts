@@ -149,16 +149,17 @@ describe('payloads', () => {
   })
 })
 
-test('a cancelled run ends only once the remote process tree is gone', async () => {
+test('a cancelled run ends only once the remote process trees are gone, and its queued children never start', async () => {
   const { command, pids } = sleeper()
   const prompt = fleet.prompt(afterCall('shell', { command: `${command} & ${command}` }))
-  const started = fleet.coordinator(QUEUE).run(`return agent('${prompt}')`, '--allow', 'unsandboxed-shell')
-  await until(() => pids().length === 2)
+  const script = `return parallel([1, 2, 3, 4, 5, 6].map(() => () => agent('${prompt}')))`
+  const started = fleet.coordinator(QUEUE).run(script, '--allow', 'unsandboxed-shell')
+  await until(() => pids().length === 4)
   started.kill('SIGINT')
   const outcome = await started.done
 
   expect(pids()).toEqual([])
-  expect(outcome).toMatchObject({ exitCode: 130, agents: { cancelled: 1 }, usage: { inputTokens: 100 } })
+  expect(outcome).toMatchObject({ exitCode: 130, agents: { cancelled: 6 }, usage: { inputTokens: 200 } })
   expect(outcome.unconfirmed).toBeUndefined()
 })
 

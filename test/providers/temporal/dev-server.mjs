@@ -41,6 +41,7 @@ export async function startDevServer(home) {
     address,
     cli,
     async close() {
+      if (ended) console.error(`The Temporal server ended by itself: ${ended.message}`)
       server.kill('SIGKILL')
       await server
     },

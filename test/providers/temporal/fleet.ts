@@ -128,11 +128,10 @@ export async function startFleet() {
 /** Gives a function that waits until the process has written some text on stderr. */
 function listen(child) {
   let text = ''
-  child.stderr.on('data', (chunk) => (text += chunk))
-  return (words) =>
-    vi
-      .waitUntil(() => text.includes(words), PATIENCE)
-      .catch(() => {
-        throw new Error(`Expected "${words}" on stderr, which has:\n${text}`)
-      })
+  let isOver = false
+  child.stderr.on('data', (chunk) => (text += chunk)).on('close', () => (isOver = true))
+  return async (words) => {
+    await vi.waitUntil(() => isOver || text.includes(words), PATIENCE).catch(() => {})
+    if (!text.includes(words)) throw new Error(`Expected "${words}" on stderr, which has:\n${text}`)
+  }
 }

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises'
 import { addUsage, NO_USAGE } from '../../../budget/usage.ts'
 import type { Env, Settings } from '../../../config/settings.ts'
 import { messageOf } from '../../../errors.ts'
@@ -8,12 +9,14 @@ import type { Subagents } from '../../../subagents/service.ts'
 import { clip } from '../../../text.ts'
 import { credentialNames } from '../../external/redact.ts'
 import { jobSchema, pack, unpack, type Packed, type Report, type Status } from '../messages.ts'
+import { isPassing, type Server } from '../server.ts'
 import { runJob, type Done } from './run-job.ts'
 import type { ActivityContext } from './sdk.ts'
 
 export interface Host {
   name: string
   runtime: { store: Store; env: Env; settings: Settings; subagents: Subagents; rootScope(id: string): Scope }
+  server: Server
   heartbeatMs: number
   /** Aborts when the worker is told to stop its children. */
   stopping: AbortSignal
@@ -26,7 +29,7 @@ const MAX_NOTE_LENGTH = 500
 /** A shorter value, or a path, could as well be an ordinary part of an answer. */
 const SECRET_VALUE = /^[^/].{15,}$/s
 
-/** One attempt at one child. It throws only to hand a read-only child to another worker. */
+/** One attempt at one child. A child's failure is a report; a throw hands a read-only child to another worker. */
 export async function runActivity(packed: Packed, context: ActivityContext, host: Host): Promise<Packed> {
   const { info, cancellationSignal } = context
   const earlier = info.heartbeatDetails as Status | undefined
@@ -45,6 +48,7 @@ export async function runActivity(packed: Packed, context: ActivityContext, host
   const timer = setInterval(beat, Math.min(host.heartbeatMs, info.heartbeatTimeoutMs / 4))
   try {
     beat()
+    if (await isCancelled(context, host)) return await send({ result: { stopReason: 'aborted', text: '' } })
     const label = JSON.stringify(job.label ?? clip(job.prompt, 60))
     host.log(`Started ${label}${info.attempt > 1 ? `, attempt ${info.attempt}` : ''}`)
     const done = await runJob(job, host, {
@@ -68,6 +72,18 @@ export async function runActivity(packed: Packed, context: ActivityContext, host
   } finally {
     clearInterval(timer)
   }
+}
+
+/** A cancellation reaches the queue only through a workflow task, which a free slot can overtake. */
+async function isCancelled({ info, cancellationSignal }: ActivityContext, host: Host): Promise<boolean> {
+  for (; !cancellationSignal.aborted; await sleep(host.heartbeatMs)) {
+    try {
+      return await host.server.isCancelled(info.workflowExecution)
+    } catch (error) {
+      if (!isPassing(error) || host.stopping.aborted) throw error
+    }
+  }
+  return true
 }
 
 function note(status: Status, progress: Progress): void {

@@ -5,7 +5,12 @@ import { loadTemporal } from '../settings.ts'
 // The part of @temporalio/worker that Fanfold uses, so that it compiles without that optional package.
 
 export interface ActivityContext {
-  info: { attempt: number; heartbeatTimeoutMs: number; heartbeatDetails: unknown }
+  info: {
+    workflowExecution: { workflowId: string }
+    attempt: number
+    heartbeatTimeoutMs: number
+    heartbeatDetails: unknown
+  }
   cancellationSignal: AbortSignal
   heartbeat(details: unknown): void
 }

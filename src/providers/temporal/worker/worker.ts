@@ -28,7 +28,8 @@ export async function startWorker(
   concurrency: number,
 ): Promise<Worker> {
   const { env } = given.runtime
-  await (await Server.open(settings, env)).check()
+  const server = await Server.open(settings, env)
+  await server.check()
   const sdk = await loadWorkerSdk()
   sdk.Runtime.install({
     shutdownSignals: [],
@@ -43,7 +44,13 @@ export async function startWorker(
 
   const stopping = new AbortController()
   const { namespace, taskQueue, heartbeatMs } = settings
-  const host = { ...given, name: `${process.pid}@${hostname()}`, heartbeatMs, stopping: stopping.signal }
+  const host = {
+    ...given,
+    server,
+    name: `${process.pid}@${hostname()}`,
+    heartbeatMs,
+    stopping: stopping.signal,
+  }
   const common = { connection, namespace, taskQueue, identity: host.name }
   // Two pollers, because cancellations must still be passed on while the children drain.
   const workflows = await sdk.Worker.create({
