@@ -8,7 +8,7 @@ import { readBindings, type Bindings } from './bindings.ts'
 import { metaOf, sourceText, type ScriptSource } from './compile.ts'
 import { adviceOn, GLOBALS } from './globals.ts'
 import { keyOf, literalValue } from './literal.ts'
-import { parseScript } from './parse.ts'
+import { innerOf, parseScript } from './parse.ts'
 import { isPromise, promisesIn } from './promises.ts'
 import { positionAt, SourceError } from './source-text.ts'
 
@@ -55,14 +55,8 @@ function findMistakes(tree: Program): (Fault & { start: number; advice?: string 
   const findings = new Map<string, ReturnType<typeof findMistakes>[number]>()
   const report: Report = ({ start }, code, message, advice) =>
     findings.set(`${start} ${message}`, { start, code, message, advice })
-  const body = tree.body.flatMap((node) =>
-    node.type === 'ExportNamedDeclaration'
-      ? (node.declaration ?? [])
-      : node.type === 'ImportDeclaration'
-        ? []
-        : node,
-  )
-  const script = { ...tree, body }
+  const body = tree.body.flatMap((node) => (/^(Import|Export)/.test(node.type) ? (innerOf(node) ?? []) : node))
+  const script = { ...tree, body } as Program
   const bindings = readBindings(script)
 
   for (const node of bindings.undeclared) {

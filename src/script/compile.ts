@@ -5,7 +5,7 @@ import type { Program } from '../sandbox/contract.ts'
 import { refuseLarger } from '../user-file.ts'
 import { literalValue } from './literal.ts'
 import { checkMeta, type Meta } from './meta.ts'
-import { parseScript, type Parsed } from './parse.ts'
+import { parseScript, RESULT, type Parsed } from './parse.ts'
 import { positionAt, SourceError, type SourceText } from './source-text.ts'
 
 export interface ScriptSource {
@@ -64,6 +64,11 @@ export function metaOf({ meta, file }: ScriptSource, text: SourceText, { metaNod
 function bodyOf({ code, modular }: Parsed): string {
   let body = ''
   for (const node of modular) {
+    if (node.type === 'ExportDefaultDeclaration') {
+      // The comma lets the value start on a later line.
+      body += code.slice(body.length, node.start) + 'return 0,'.padEnd(RESULT.length)
+      continue
+    }
     const end = (node.type === 'ExportNamedDeclaration' && node.declaration?.start) || node.end
     body += `${code.slice(body.length, node.start)};${code.slice(node.start + 1, end).replace(/./g, ' ')}`
   }

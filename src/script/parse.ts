@@ -13,6 +13,8 @@ export interface Parsed {
   modular: AnyNode[]
 }
 
+export const RESULT = 'export default'
+
 /** Brackets inside brackets. */
 const MAX_NESTING = 200
 const OPENING = new Set([tokTypes.parenL, tokTypes.bracketL, tokTypes.braceL, tokTypes.dollarBraceL])
@@ -22,6 +24,7 @@ const NO_IMPORTS =
   'A script has no modules, files or network. Its hooks (agent, parallel, pipeline, phase, log) are globals; ask an agent for the rest.'
 const NO_EXPORTS =
   'Write the steps at the top level, with await, and end with return. Only "export const meta = {…}" is allowed.'
+const OR_DEFAULT = ' In place of return, the last statement may be "export default VALUE".'
 
 /** Parses the script on its own, not inside a wrapper, so that it cannot close the function that it will be the body of. */
 export async function parseScript(source: SourceText): Promise<Parsed> {
@@ -81,11 +84,15 @@ export async function parseScript(source: SourceText): Promise<Parsed> {
   }
 
   const metaStatement = tree.body.find(metaOf)
-  const modular = tree.body.filter((node) => node === metaStatement || (typescript && isEmptied(node, code)))
+  const last = tree.body.findLast((node) => node.type !== 'EmptyStatement')
+  const modular = tree.body.filter(
+    (node) =>
+      node === metaStatement || (typescript && (isEmptied(node, code) || (node === last && isResult(node, code)))),
+  )
   const offender = moduleWords > modular.length ? firstModuleSyntax(tree, modular) : undefined
   if (offender?.type.startsWith('Export')) {
-    const what = offender.type === 'ExportDefaultDeclaration' ? 'use "export default"' : 'export this'
-    throw refusal(offender.start, `A script cannot ${what}.`, NO_EXPORTS)
+    const what = offender.type === 'ExportDefaultDeclaration' ? 'use "export default" here' : 'export this'
+    throw refusal(offender.start, `A script cannot ${what}.`, NO_EXPORTS + (typescript ? OR_DEFAULT : ''))
   }
   if (offender)
     throw refusal(
@@ -105,6 +112,15 @@ function metaOf(node: AnyNode): AnyNode | undefined {
     : undefined
 }
 
+/** TypeScript refuses `return` at the top level, so `export default VALUE` stands for it. */
+function isResult(node: AnyNode, code: string): boolean {
+  return (
+    node.type === 'ExportDefaultDeclaration' &&
+    code.startsWith(RESULT, node.start) &&
+    !/Function|Class/.test(node.declaration.type)
+  )
+}
+
 /** `export {}`, and what is left of an import or export whose names were all types. */
 function isEmptied(node: AnyNode, code: string): boolean {
   if (node.type === 'ExportNamedDeclaration') return !node.declaration && node.specifiers.length === 0
@@ -115,10 +131,15 @@ function isEmptied(node: AnyNode, code: string): boolean {
   )
 }
 
+/** The code that runs in an import or an export. */
+export function innerOf(node: AnyNode): AnyNode | undefined {
+  return ('declaration' in node && node.declaration) || undefined
+}
+
 /** Walks without recursion: a long chain of operators is a deep tree. */
 function firstModuleSyntax(tree: Program, allowed: AnyNode[]): AnyNode | undefined {
   const skipped = new Set(allowed)
-  const pending: unknown[] = tree.body.filter((node) => !skipped.has(node))
+  const pending: unknown[] = tree.body.flatMap((node) => (skipped.has(node) ? (innerOf(node) ?? []) : node))
   let first: AnyNode | undefined
   for (const value of pending) {
     if (typeof value !== 'object' || value === null) continue

@@ -127,3 +127,8 @@ test('no valid script makes the check itself fail', async () => {
     { seed: 1, numRuns: 500 },
   )
 })
+
+test('the result of a TypeScript script is checked too', async () => {
+  const problems = await checkScript({ script: 'export default parallel([agent(missing)])', file: 'a.ts' })
+  expect(problems.map(({ position }) => position.column)).toEqual([26, 32])
+})

@@ -189,6 +189,24 @@ describe('TypeScript', () => {
     expect(await evaluate(script, 'a.ts')).toBe(1)
   })
 
+  test.each([
+    'const n: number = 1\nexport default n',
+    'export default\n  // Why.\n  (await Promise.resolve(1)) as number; // Done.',
+    "export const meta = { name: 'a', description: 'b' }\nexport default{ n: 1 }.n\ntype After = 1",
+  ])('%j ends in its result', async (script) => {
+    expect(await evaluate(script, 'a.ts')).toBe(1)
+  })
+
+  test.each([
+    ['export default 1', 'a.js', 'export default'],
+    ['export default 1\nlog("never")', 'a.ts', 'the last statement'],
+    ['export default async () => 1', 'a.ts', 'the last statement'],
+    ['export default await import("fs")', 'a.ts', 'cannot import'],
+    ['export const meta = import("fs")', 'a.ts', 'cannot import'],
+  ])('%j in %s is refused', async (script, file, message) => {
+    expect((await failure(script, { file })).message).toContain(message)
+  })
+
   test('a namespace is refused rather than removed with its code', async () => {
     expect((await failure('log(1)\nnamespace N { log(2) }', { file: 'a.ts' })).message).toMatch(
       /^a\.ts:2:1: A namespace/,

@@ -42,8 +42,8 @@ const notes = await pipeline(listing.files, async (file) => ({
   note: await agent(\`Explain \${file} in two sentences.\`, { label: file }),
 }))
 
-// @ts-ignore A script may return at its top level. TypeScript has no setting for that.
-return notes
+// The result. TypeScript allows no return at the top level.
+export default notes
 `
 
 export function define(command: Command): void {
