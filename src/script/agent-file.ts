@@ -3,7 +3,7 @@ import type * as Yaml from 'yaml'
 import type { AgentType } from '../config/agent-types.ts'
 import { isRecord } from '../json.ts'
 import { EFFORTS } from '../subagents/scope.ts'
-import { mapToolNames } from './tool-names.ts'
+import { mapTools, type MappedTools } from './tool-names.ts'
 
 const require = createRequire(import.meta.url)
 
@@ -12,7 +12,7 @@ const REFUSED = ['provider', 'allow', 'command', 'baseUrl', 'hooks', 'mcpServers
 
 interface AgentFile {
   name?: string
-  type: AgentType
+  type: AgentType & MappedTools
   ignored: string[]
 }
 
@@ -31,8 +31,8 @@ export function parseAgentFile(text: string): AgentFile | undefined {
   const model = textOf('model')
   const tools = namesOf(fields.get('tools')?.())
   const denied = namesOf((fields.get('disallowedTools') ?? fields.get('disallowed-tools'))?.())
-  // A file cannot name MCP servers, so their tools never exist for it.
-  const usable = (names: string[]): string[] => names.filter((name) => !name.startsWith('mcp__'))
+  // A file cannot name MCP servers, so there is no tool of theirs to deny.
+  const disallowedTools = denied?.filter((name) => !name.startsWith('mcp__'))
   const plans = textOf('permissionMode') === 'plan'
   const type: AgentType = {
     description: textOf('description'),
@@ -43,8 +43,7 @@ export function parseAgentFile(text: string): AgentFile | undefined {
         .slice(end + 1)
         .join('\n')
         .trim() || undefined,
-    tools: tools && !tools.includes('*') ? mapToolNames(usable(tools)) : undefined,
-    disallowedTools: denied && mapToolNames(usable(denied), 'deny'),
+    ...mapTools({ tools, disallowedTools }, { skipUnknown: true }),
     allow: plans ? ['shell', 'network'] : undefined,
   }
   return {

@@ -6,7 +6,7 @@ import { messageOf } from '../errors.ts'
 import { refuseLarger } from '../user-file.ts'
 import { parseAgentFile } from './agent-file.ts'
 import { claudeFolders, confine, entriesOf, workspaceFolders, type Folder } from './folders.ts'
-import { mapToolNames } from './tool-names.ts'
+import { mapToolNames, mapTools, type MappedTools } from './tool-names.ts'
 
 export { mapToolNames }
 
@@ -28,7 +28,7 @@ export function loadAgentTypes(from: {
   cwd: string
   env: Env
   warn(message: string): void
-}): Map<string, AgentType> {
+}): Map<string, AgentType & MappedTools> {
   const types = new Map<string, AgentType>()
   const read = new Set<string>()
   const add = (name: string, type: AgentType): boolean => !types.has(name) && Boolean(types.set(name, type))
@@ -56,11 +56,7 @@ export function loadAgentTypes(from: {
   }
 
   for (const [name, { tools, disallowedTools, ...rest }] of Object.entries(from.configured ?? {})) {
-    add(name, {
-      ...rest,
-      ...(tools && { tools: mapToolNames(tools) }),
-      ...(disallowedTools && { disallowedTools: mapToolNames(disallowedTools, 'deny') }),
-    })
+    add(name, { ...rest, ...mapTools({ tools, disallowedTools }) })
   }
   for (const folder of claudeFolders('agents', from.env)) addFiles(folder)
   for (const [name, type] of Object.entries(BUILT_IN)) add(name, type)

@@ -55,7 +55,9 @@ function findMistakes(tree: Program): (Fault & { start: number; advice?: string 
   const findings = new Map<string, ReturnType<typeof findMistakes>[number]>()
   const report: Report = ({ start }, code, message, advice) =>
     findings.set(`${start} ${message}`, { start, code, message, advice })
-  const body = tree.body.flatMap((node) => (/^(Import|Export)/.test(node.type) ? (innerOf(node) ?? []) : node))
+  const body = tree.body.flatMap((node) =>
+    /^(Import|Export)/.test(node.type) ? (innerOf(node) ?? []) : node,
+  )
   const script = { ...tree, body } as Program
   const bindings = readBindings(script)
 

@@ -87,7 +87,8 @@ export async function parseScript(source: SourceText): Promise<Parsed> {
   const last = tree.body.findLast((node) => node.type !== 'EmptyStatement')
   const modular = tree.body.filter(
     (node) =>
-      node === metaStatement || (typescript && (isEmptied(node, code) || (node === last && isResult(node, code)))),
+      node === metaStatement ||
+      (typescript && (isEmptied(node, code) || (node === last && isResult(node, code)))),
   )
   const offender = moduleWords > modular.length ? firstModuleSyntax(tree, modular) : undefined
   if (offender?.type.startsWith('Export')) {

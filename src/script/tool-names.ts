@@ -15,8 +15,11 @@ const COUNTERPARTS = new Map(
     taskoutput: 'job_output',
     taskstop: 'job_kill',
     sendmessage: 'send_message',
+    listagents: 'list_agents',
   }),
 )
+
+const OURS = new Set([...COUNTERPARTS.values(), 'subagent_fork', 'job_list', 'interrupt_agent'])
 
 const WITHOUT_COUNTERPART = new Set(
   `AskUserQuestion BashOutput CronCreate CronDelete CronList EnterPlanMode EnterWorktree ExitPlanMode ExitWorktree
@@ -27,10 +30,40 @@ const WITHOUT_COUNTERPART = new Set(
     .split(/\s+/),
 )
 
+interface ToolLists {
+  tools?: string[]
+  disallowedTools?: string[]
+}
+
+export interface MappedTools extends ToolLists {
+  /** What was asked for in `tools`, and cannot be given. */
+  leftOut?: string[]
+}
+
 /**
- * Maps Claude Code's tool names to ours, and leaves out those that have no counterpart. Other names pass unchanged.
- * A rule such as `Bash(git:*)` covers part of a tool, which we cannot express: it allows none of it, and denies all.
+ * Maps Claude Code's tool names to ours. Other names pass, for admission to check. In a file that was written for
+ * Claude Code, which skips the tools that it lacks, they are left out of `tools` too.
  */
+export function mapTools({ tools, disallowedTools }: ToolLists, { skipUnknown = false } = {}): MappedTools {
+  const allowed = tools?.includes('*') ? undefined : tools
+  const isUsable = (name: string): boolean => {
+    const [ours] = mapToolNames([name])
+    return ours !== undefined && (!skipUnknown || OURS.has(ours))
+  }
+  const leftOut = allowed?.filter((name) => !isUsable(name)) ?? []
+  return {
+    ...(allowed && { tools: mapToolNames(allowed.filter(isUsable)) }),
+    ...(disallowedTools && { disallowedTools: mapToolNames(disallowedTools, 'deny') }),
+    ...(leftOut.length > 0 && { leftOut }),
+  }
+}
+
+/** An agent that was meant to search the web, and cannot, may make its answers up. So the operator is told. */
+export function leftOutNotice(who: string, names: string[]): string {
+  return `${who} runs without ${names.join(', ')}: Fanfold has no such tool, or cannot allow a part of one. For the web or a tracker, give an agent type MCP servers in the config.`
+}
+
+/** A rule such as `Bash(git:*)` covers part of a tool, which we cannot express: it allows none of it, and denies all. */
 export function mapToolNames(names: readonly string[], use: 'allow' | 'deny' = 'allow'): string[] {
   const mapped = names.flatMap((name) => {
     const [, tool = '', rule = '*'] = /^(\w+)(?:\((.*)\))?$/s.exec(name.trim()) ?? []

@@ -3,7 +3,8 @@ import { join } from 'node:path'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { parseAgentFile } from '../../src/script/agent-file.ts'
-import { loadAgentTypes, mapToolNames } from '../../src/script/agent-types.ts'
+import { loadAgentTypes } from '../../src/script/agent-types.ts'
+import { mapToolNames } from '../../src/script/tool-names.ts'
 import { tempFolder, writeFiles } from '../support/folders.ts'
 
 const definition = (fields, body = '') => `---\n${fields}\n---\n${body}`
@@ -84,6 +85,7 @@ test('front matter is read as people write it', () => {
   expect(types.get('reviewer')).toEqual({
     description: 'Use when: code changed. <example>user: "look"\\n</example>',
     tools: ['read', 'search'],
+    leftOut: ['Bash(git diff:*, git log:*)', 'WebFetch', 'mcp__tracker__find'],
     effort: 'high',
     persona: 'Be strict.\n\n---\nAlways.',
   })
@@ -99,6 +101,7 @@ test.each([
   ['tools: "Read", "Grep"', ['read', 'search']],
   ['  name: a\n  tools: Read', ['read']],
   ['tools: WebSearch', []],
+  ['tools: Read, docker, pytest, job_list', ['read', 'job_list']],
   ['tools: []', []],
   ['tools:\n  read: true\n  write: false', ['read']],
   ['tools: *', undefined],
