@@ -103,8 +103,11 @@ class Chat {
   async #onLine(line: string): Promise<void> {
     const [word = '', id = ''] = line.trim().split(/\s+/)
     if (word === '/exit') return this.#leave(COMPLETED)
-    if (word === '/help') return this.#display.line(HELP)
     const [name, input] = TOOL_COMMANDS.get(word)?.(id) ?? []
+    // A mistyped or unfinished command would otherwise be paid for as a turn.
+    const isLoneCommand = /^\/[a-z]+$/.test(line.trim())
+    if (word === '/help' || (isLoneCommand && (!input || Object.values(input).includes(''))))
+      return this.#display.line(HELP)
     const tool = this.#session.tools.find((candidate) => candidate.name === name)
     if (!tool || !input) return this.#takeTurn(line)
     const { text, isError } = await tool.run(input, { signal: new AbortController().signal, report() {} })

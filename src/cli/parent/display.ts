@@ -59,7 +59,8 @@ export class Display {
   }
 
   toolError(name: string, text: string): void {
-    this.#step(`! ${name}: ${text.split('\n', 1)[0]}`)
+    // A command's failure is told after its output.
+    this.#step(`! ${name}: ${text.split('\n').at(name === 'shell' ? -1 : 0)}`)
   }
 
   notice(notice: Notice): void {
@@ -69,11 +70,14 @@ export class Display {
     this.#step(`< ${notice.label} ${notice.outcome}${notice.diagnostic ? `: ${notice.diagnostic}` : ''}`)
   }
 
-  runEvent(event: RunEvent, { id, meta }: { id: string; meta: { name: string } }): void {
+  runEvent(
+    event: RunEvent,
+    { id, meta, dryRun }: { id: string; meta: { name: string }; dryRun: boolean },
+  ): void {
     switch (event.type) {
       case 'start':
         this.runs.push(id)
-        return this.#step(`  run ${id} started: ${meta.name}`)
+        return this.#step(`  ${dryRun ? 'dry run' : 'run'} ${id} started: ${meta.name}`)
       case 'phase':
         return this.#step(`  phase: ${event.title}`)
       case 'agent-end':

@@ -66,7 +66,12 @@ export async function openSession(
     runtime,
   )
   if (!earlier) claim(id)
-  const unsubscribe = runtime.workflows.subscribe((event, run) => display.runEvent(event, run))
+  const unsubscribe = runtime.workflows.subscribe((event, run) =>
+    display.runEvent(event, {
+      ...run,
+      dryRun: event.type === 'start' && runtime.store.runs.get(run.id).dryRun,
+    }),
+  )
 
   return {
     id,

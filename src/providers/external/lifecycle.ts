@@ -5,6 +5,7 @@ import type { Scope } from '../../subagents/scope.ts'
 import { settingOf, type Binding } from './binding.ts'
 import { Child } from './child.ts'
 import type { Driver, Ending, Facts } from './driver.ts'
+import { RpcError } from './rpc.ts'
 
 const DRIVERS: Record<ProviderType, () => Promise<{ driver: Driver }>> = {
   codex: () => import('./codex/codex.ts'),
@@ -51,7 +52,11 @@ async function startUp<Value>(child: Child, work: () => Promise<Value>): Promise
   } catch (error) {
     const { code, message } = faultOf(error, 'PROVIDER_UNAVAILABLE')
     await child.stop()
-    throw new FanfoldError(code, child.redact(message))
+    const told =
+      error instanceof RpcError
+        ? `${binding.name} refused ${error.method}: ${message.replace(/\.$/, '')}. Check its own settings and its version.`
+        : message
+    throw new FanfoldError(code, child.redact(told))
   } finally {
     clearTimeout(timer)
   }

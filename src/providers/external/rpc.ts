@@ -11,8 +11,9 @@ export const METHOD_NOT_FOUND = -32601
 /** The agent's own answer that a request failed. */
 export class RpcError extends Error {
   readonly code: unknown
+  readonly method: string
 
-  constructor(error: unknown) {
+  constructor(method: string, error: unknown) {
     const { code, message, data } = isRecord(error)
       ? error
       : { code: undefined, message: error, data: undefined }
@@ -20,6 +21,7 @@ export class RpcError extends Error {
     const parts = [message, more].filter(Boolean)
     super(parts.map((part) => (typeof part === 'string' ? part : JSON.stringify(part))).join(': '))
     this.code = code
+    this.method = method
   }
 }
 
@@ -46,7 +48,7 @@ export class Rpc {
     const response = new Promise<Message>((resolve) => this.#pending.set(id, resolve))
     this.#send({ id, method, params })
     const { result, error } = await response
-    if (error) throw new RpcError(error)
+    if (error) throw new RpcError(method, error)
     return result
   }
 

@@ -1,8 +1,9 @@
 import { randomUUID } from 'node:crypto'
 import { lstatSync, mkdirSync, readdirSync, readlinkSync, renameSync, rmdirSync } from 'node:fs'
 import { join } from 'node:path'
-import { repositoryRoot } from '../paths.ts'
+import { contains, nameIn, repositoryRoot } from '../paths.ts'
 import { PROTECTED_FOLDERS } from '../secrets.ts'
+import type { Survey } from './survey.ts'
 
 /** How many running commands rely on each folder that we made. */
 const users = new Map<string, number>()
@@ -18,26 +19,45 @@ export function holdProtectedNames(root: string): () => void {
   return () => held.forEach(release)
 }
 
+type Names = Pick<Survey, 'protectedNames' | 'locked'>
+
 /**
- * Notes what has a protected name before a command. The function that this returns is given what has one after
- * it, sets aside whatever is new or replaced, and gives the new paths.
+ * Notes what has a protected name before a command. The function that this returns is given the survey after it,
+ * sets aside whatever is new or replaced in `root`, and gives the warnings for the operator.
  */
-export function watchProtectedNames(before: readonly string[]): (after: readonly string[]) => string[] {
-  const known = new Map(before.map((path) => [path, identityOf(path)]))
-  return (after) =>
-    after.flatMap((path) => {
+export function watchProtectedNames(root: string, before: Names): (after: Names) => string[] {
+  const known = new Map(before.protectedNames.map((path) => [path, identityOf(path)]))
+  const setAside = (path: string): string[] => {
+    const appeared = 'A protected folder appeared while a shell command ran, and'
+    try {
       const now = identityOf(path)
       // An empty folder is the placeholder of another command, perhaps in another process.
       if (now === undefined || now === known.get(path) || isEmptyFolder(path)) return []
       const aside = `${path}-refused-${randomUUID().slice(0, 8)}`
       renameSync(path, aside)
-      return [aside]
-    })
+      return [`${appeared} was renamed to ${nameIn(root, aside)}.`]
+    } catch {
+      return [`${appeared} could not be renamed. Delete it before you work there: ${nameIn(root, path)}`]
+    }
+  }
+  return ({ protectedNames, locked }) => [
+    ...protectedNames.filter((path) => contains(root, path)).flatMap(setAside),
+    ...locked
+      .filter((path) => contains(root, path) && !before.locked.includes(path))
+      .map(
+        (path) =>
+          `${nameIn(root, path) || '.'} became unreadable while a shell command ran. Check it for a new .git, .claude or .fanfold.`,
+      ),
+  ]
 }
 
 function identityOf(path: string): number | string | undefined {
-  const stats = lstatSync(path, { throwIfNoEntry: false })
-  return stats?.isSymbolicLink() ? readlinkSync(path) : stats?.ino
+  try {
+    const stats = lstatSync(path, { throwIfNoEntry: false })
+    return stats?.isSymbolicLink() ? readlinkSync(path) : stats?.ino
+  } catch {
+    return 'out of reach'
+  }
 }
 
 function isEmptyFolder(path: string): boolean {

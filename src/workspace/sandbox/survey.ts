@@ -10,6 +10,8 @@ export interface Survey {
   protectedPaths: string[]
   /** Everything that has a protected name, links and hidden folders too. */
   protectedNames: string[]
+  /** Folders that could not be looked into. They are among the secret ones too. */
+  locked: string[]
 }
 
 // Installed packages are large, and need their own certificates and test keys.
@@ -22,12 +24,18 @@ export async function survey(
   home: string,
   skipped: readonly string[],
 ): Promise<Survey> {
-  const found: Survey = { secretFiles: [], secretFolders: [], protectedPaths: [], protectedNames: [] }
+  const found: Survey = {
+    secretFiles: [],
+    secretFolders: [],
+    protectedPaths: [],
+    protectedNames: [],
+    locked: [],
+  }
 
   async function visit(folder: string): Promise<void> {
     const entries = await readdir(folder, { withFileTypes: true }).catch((error: NodeJS.ErrnoException) => {
       // A command could open up a folder that cannot be surveyed now.
-      if (error.code === 'EACCES') found.secretFolders.push(folder)
+      if (error.code === 'EACCES') found.locked.push(folder)
       else if (error.code !== 'ENOENT' && error.code !== 'ENOTDIR') throw error
       return []
     })
@@ -51,6 +59,7 @@ export async function survey(
   }
 
   await visit(top)
+  found.secretFolders.push(...found.locked)
   return found
 }
 

@@ -257,3 +257,13 @@ test('a notice that cannot be put in the transcript stays stored, for the next -
       .match(/The finding/g),
   ).toHaveLength(1)
 })
+
+test('a dry run is shown as one, and a failed command by its exit code', async () => {
+  const steps = [
+    calls('workflow', { script: 'return 1', dry_run: true }),
+    calls('shell', { command: 'echo fine; exit 4' }),
+  ]
+  const { ask } = await setUp(({ toolResults }) => steps[toolResults.length] ?? 'Done.')
+  const { stderr } = await ask(['go', '--allow', 'unsandboxed-shell'])
+  expect(stderr).toMatch(/dry run \w+ started.*! shell: \[Exit code 4\.\]/s)
+})

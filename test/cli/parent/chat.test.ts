@@ -67,3 +67,11 @@ test('at the end of its input, a chat waits for background work', async () => {
   answer.open('found')
   expect(await chat).toMatchObject({ exitCode: 0, stdout: 'Started.\nHeard.' })
 })
+
+test('a mistyped or unfinished command gets the help, and costs no turn', async () => {
+  const { model, chat } = await startChat(() => 'Done.', { input: '/job\n/kill\n' })
+  expect([(await chat).stderr.match(/stop a job/g), model.requests]).toEqual([
+    ['stop a job', 'stop a job'],
+    [],
+  ])
+})

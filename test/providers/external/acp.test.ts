@@ -1,8 +1,9 @@
 import { symlinkSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
+import { newUser } from '../../support/cli.ts'
 import { tempFolder } from '../../support/folders.ts'
-import { chunk, END_TURN, update, withFake } from './fakes.ts'
+import { chunk, END_TURN, fakeEntry, update, withFake } from './fakes.ts'
 
 const OPTIONS = ['allow_always', 'allow_once', 'reject_once'].map((kind) => ({ kind, optionId: kind }))
 const asks = (toolCall, options = OPTIONS) => ({
@@ -174,4 +175,14 @@ test('the model of the parent agent is not asked of an agent that lacks it', asy
   const { ask, warnings } = await withFake('acp', {}, { model: 'mock', baseUrl: 'http://127.0.0.1:9/v1' })
   expect((await ask()).text).toBe('Done.')
   expect(warnings()).toContainEqual(expect.stringContaining('keeps its own'))
+})
+
+test('fanfold map works, by asking for text', async () => {
+  const { entry } = fakeEntry('acp', { 'session/prompt': [chunk('It sells things.'), END_TURN] })
+  const files = { 'c.json': JSON.stringify({ providers: { fake: entry } }), 'shop.js': 'sell()' }
+  const flags = ['--config', 'c.json', '--provider', 'fake', '--allow', 'write']
+  expect(await newUser({ files }).fanfold(['map', ...flags])).toMatchObject({
+    exitCode: 0,
+    stdout: expect.stringContaining('It sells things.'),
+  })
 })

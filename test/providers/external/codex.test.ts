@@ -99,7 +99,7 @@ test.runIf(process.platform === 'linux')('a run is refused if Codex’s sandbox 
 })
 
 test.each([
-  [[{ error: { code: -32601, message: 'No' } }], [], 'read-only'],
+  [[{ error: { code: -32603, message: 'No' } }], [], 'read-only'],
   [[{ result: {} }], ['write'], 'workspace-write'],
   [[], ['shell'], 'read-only'],
 ])(
@@ -124,5 +124,7 @@ test.each([
 
 test('a Codex that fails to read its settings gets no task', async () => {
   const script = { 'config/read': [{ error: { code: -32603, message: 'config.toml is damaged' } }] }
-  await expect((await withFake('codex', script)).start()).rejects.toThrow('config.toml is damaged')
+  await expect((await withFake('codex', script)).start()).rejects.toThrow(
+    'fake refused config/read: config.toml is damaged.',
+  )
 })

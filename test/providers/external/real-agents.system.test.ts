@@ -25,6 +25,7 @@ describe.each(Object.keys(PEERS))('the real %s', (name) => {
       usage: { inputTokens: 200, outputTokens: 40 },
     })
     expect(readFileSync(join(cwd, 'made.txt'), 'utf8')).toBe('made\n')
+    expect(outcome.warnings?.join() ?? '').not.toContain('left files')
     expect(outcome.value).toContain('a note')
     expect(outcome.value).toContain('FANFOLD_DEPTH=1')
     expect(outcome.value).toContain('FANFOLD_MAX_DEPTH=3')

@@ -129,7 +129,7 @@ test.each([
 
 test.each([
   ['codex', []],
-  ['acp', ['--allow', 'write']],
+  ['dsh-sdk', ['--allow', 'write']],
 ])('fanfold map works on %s', async (name, grants) => {
   const notes = {
     summary: 'It sells things.',

@@ -127,8 +127,8 @@ describe('the network', () => {
   })
 
   test('a command can still serve itself on loopback', async () => {
-    const script = `const s = net.createServer((c) => c.end("own")).listen(0, "127.0.0.1", () => net.connect(s.address().port, "127.0.0.1").pipe(process.stdout)).unref()`
-    expect(await shellIn(tempFolder(), READ)(`node -e '${script}; setTimeout(() => {}, 200)'`)).toEqual({
+    const script = `const s = net.createServer((c) => { c.end("own"); s.close() }).listen(0, "127.0.0.1", () => net.connect(s.address().port, "127.0.0.1").pipe(process.stdout))`
+    expect(await shellIn(tempFolder(), READ)(`node -e '${script}'`)).toEqual({
       text: 'own',
     })
   })

@@ -78,15 +78,15 @@ async function startServer(child: Child, keys: string[], scratch: string) {
   return { rpc, env, config: await readConfig(child, rpc, hello.codexHome === undefined), ...hello }
 }
 
-/** `undefined` for a basic server, which knows only threads and turns. One that `mayBeSilent` need not say so. */
-async function readConfig(child: Child, rpc: Rpc, mayBeSilent: boolean): Promise<UserConfig | undefined> {
+/** `undefined` for a basic server, which knows only threads and turns. One whose greeting `wasBasic` need not say why. */
+async function readConfig(child: Child, rpc: Rpc, wasBasic: boolean): Promise<UserConfig | undefined> {
   const reading = rpc.request(
     'config/read',
     child.binding.workspaceSettings ? { cwd: child.request.cwd } : {},
   )
-  if (mayBeSilent && !(await child.during(() => endsWithin(reading, BASIC_ANSWER_MS)))) return undefined
+  if (wasBasic && !(await child.during(() => endsWithin(reading, BASIC_ANSWER_MS)))) return undefined
   const read = await reading.catch((error: RpcError) => {
-    if (error.code !== METHOD_NOT_FOUND && !UNKNOWN_METHOD.test(error.message)) throw error
+    if (!wasBasic && error.code !== METHOD_NOT_FOUND && !UNKNOWN_METHOD.test(error.message)) throw error
   })
   if (!isRecord(read) || Object.keys(read).length === 0) return undefined
   const { config, origins } = expectShape(userConfig, read, 'answer to config/read')

@@ -6,7 +6,6 @@ import { FanfoldError } from '../../../errors.ts'
 import { PROXY_VARIABLES, withoutCredentials } from '../../../process/environment.ts'
 import { canChangeThings, type Scope } from '../../../subagents/scope.ts'
 import { clip } from '../../../text.ts'
-import { contains, nameIn } from '../../../workspace/paths.ts'
 import { findProgram } from '../../../workspace/programs.ts'
 import { defineTool } from '../../define.ts'
 import { findSandbox, refusalFor, type Sandbox, withScratchFolder } from '../../../workspace/sandbox/find.ts'
@@ -97,7 +96,7 @@ async function runConfined(
   const release = site.writable ? holdProtectedNames(site.root) : undefined
   try {
     const terrain = await terrainOf(site)
-    const setAside = site.writable ? watchProtectedNames(terrain.protectedNames) : undefined
+    const setAside = site.writable ? watchProtectedNames(site.root, terrain) : undefined
     try {
       return await withScratchFolder(async (scratch) => {
         const rules = await planRules(site, terrain, scratch)
@@ -105,15 +104,7 @@ async function runConfined(
         return run({ ...command, wrapper: words, env: { ...command.env, ...foldersIn(temp) } }, call)
       })
     } finally {
-      if (setAside) {
-        const { protectedNames } = await terrainOf(site)
-        for (const path of setAside(protectedNames.filter((name) => contains(site.root, name)))) {
-          warn(
-            call,
-            `A protected folder appeared while a shell command ran, and was renamed to ${nameIn(site.root, path)}.`,
-          )
-        }
-      }
+      if (setAside) for (const message of setAside(await terrainOf(site))) warn(call, message)
     }
   } finally {
     release?.()
