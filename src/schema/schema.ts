@@ -71,13 +71,14 @@ function textOf(schema: unknown): string {
 function compile(text: string): Compiled {
   const document = readDocument(text)
   const costly = text.length > SMALL || COSTLY.test(text)
+  const comparesItems = text.includes('"uniqueItems":')
   let tooHard = false
   return {
     problems(value) {
       if (value === undefined) return ['(top level): a value is required']
       try {
         if (!costly) return check(document, value)
-        const ms = Math.min(CHECK_MS + JSON.stringify(value).length / 100, MAX_CHECK_MS)
+        const ms = Math.min(CHECK_MS + honestMs(value, comparesItems), MAX_CHECK_MS)
         return (
           withinTime(ms, () => check(document, value)) ?? [
             '(top level): checking it took too long. A string probably fails a pattern or a format that backtracks, or the schema nests too many alternatives',
@@ -97,6 +98,15 @@ function compile(text: string): Compiled {
       return withinTime(CHECK_MS, () => placeholder(document, label, 'rough')) ?? {}
     },
   }
+}
+
+/** Several times what a check without backtracking takes. Long text adds little, so it buys a bad pattern no time. */
+function honestMs(value: unknown, comparesItems: boolean): number {
+  if (typeof value === 'string') return value.length / 10_000
+  if (typeof value !== 'object' || value === null) return 0
+  const parts = Object.values(value)
+  const own = parts.length / 50 + (comparesItems && Array.isArray(value) ? parts.length ** 2 / 20_000 : 0)
+  return parts.reduce<number>((ms, part) => ms + honestMs(part, comparesItems), own)
 }
 
 function check(document: SchemaDocument, value: unknown): string[] {

@@ -1,5 +1,6 @@
+import { Script } from 'node:vm'
 import fc from 'fast-check'
-import { expect, test } from 'vitest'
+import { expect, onTestFinished, test, vi } from 'vitest'
 import { FanfoldError } from '../../src/errors.ts'
 import { compileSchema, placeholderFor } from '../../src/schema/schema.ts'
 
@@ -89,6 +90,23 @@ test.each([
   ['a nest of alternatives', doubling, 'text'],
 ])('%s that takes exponential time cannot hang the host', (_name, schema, value) => {
   expect(compileSchema(schema).problems(value)).toEqual([expect.stringContaining('took too long')])
+})
+
+test('long text buys a pattern that backtracks little time, and a large valid value has enough', () => {
+  const timeouts = []
+  const { runInContext } = Script.prototype
+  const spy = vi.spyOn(Script.prototype, 'runInContext').mockImplementation(function (context, options) {
+    timeouts.push(options.timeout)
+    return runInContext.call(this, context, options)
+  })
+  onTestFinished(() => spy.mockRestore())
+  expect(compileSchema({ pattern: '^(a+)+$' }).problems(`${'a'.repeat(1e6)}!`)).toEqual([
+    expect.stringContaining('took too long'),
+  ])
+  expect(timeouts[0]).toBeLessThan(1000)
+
+  const names = Array.from({ length: 4000 }, (_, index) => `src/file${index}`)
+  expect(compileSchema({ uniqueItems: true, items: { pattern: '^src/' } }).problems(names)).toEqual([])
 })
 
 test('a placeholder is given even where checking it would hang', () => {
