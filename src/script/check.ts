@@ -1,6 +1,7 @@
 import type { AnyNode, CallExpression, Program } from 'acorn'
 import { simple } from 'acorn-walk'
 import { FanfoldError, type ErrorCode, type Fault } from '../errors.ts'
+import { looseOption } from '../sandbox/guest/loose-options.ts'
 import { compileSchema } from '../schema/schema.ts'
 import { EFFORTS } from '../subagents/scope.ts'
 import { AGENT_OPTIONS } from './agent-options.ts'
@@ -37,7 +38,7 @@ export async function checkScript(source: ScriptSource): Promise<FanfoldError[]>
     } catch (error) {
       keep(error)
     }
-    for (const { start, code, message, advice } of findMistakes(parsed.tree)) {
+    for (const { start, code, message, advice } of findMistakes(parsed.tree, !!parsed.metaNode)) {
       problems.push(new SourceError(code, text, positionAt(parsed.code, start), message, advice))
     }
   } catch (error) {
@@ -50,7 +51,7 @@ export async function checkScript(source: ScriptSource): Promise<FanfoldError[]>
   return problems
 }
 
-function findMistakes(tree: Program): (Fault & { start: number; advice?: string })[] {
+function findMistakes(tree: Program, loose: boolean): (Fault & { start: number; advice?: string })[] {
   // Keyed, since many calls can share one faulty constant.
   const findings = new Map<string, ReturnType<typeof findMistakes>[number]>()
   const report: Report = ({ start }, code, message, advice) =>
@@ -68,7 +69,7 @@ function findMistakes(tree: Program): (Fault & { start: number; advice?: string 
   simple(script, {
     CallExpression(call) {
       const hook = bindings.globalName(call.callee)
-      if (hook === 'agent') checkAgent(call, bindings, report)
+      if (hook === 'agent') checkAgent(call, bindings, report, loose)
       else if (hook === 'parallel') checkParallel(call, bindings, report)
       else if (hook === 'pipeline') {
         for (const stage of call.arguments.slice(1).filter((node) => isPromise(node, bindings))) {
@@ -107,6 +108,7 @@ function checkAgent(
   { arguments: [prompt, options] }: CallExpression,
   bindings: Bindings,
   report: Report,
+  loose: boolean,
 ): void {
   if (!prompt || prompt.type === 'SpreadElement') return
   if (bindings.resolve(prompt).type === 'ObjectExpression') {
@@ -117,7 +119,9 @@ function checkAgent(
   }
   for (const [key, { at, value }] of new Map(options && optionsOf(options, bindings))) {
     if (bindings.globalName(value) === 'undefined') continue
-    const known = knownValue(value, bindings)
+    const given = knownValue(value, bindings)
+    const known = loose ? looseOption(key, given) : given
+    if (given !== undefined && known === undefined) continue
     const choices = CHOICES.get(key)
     if (!AGENT_OPTIONS.includes(key)) {
       report(

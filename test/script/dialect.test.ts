@@ -75,6 +75,25 @@ describe("Claude Code's dialect", () => {
       'return { a: undefined, b: [undefined] }',
       { b: [null] },
     ],
+    [
+      'options may be null, false or empty, and so may all of them',
+      `return [
+        await agent('say a', { model: null, schema: false, agentType: '', isolation: 'none', label: 3, effort: 'minimal' }),
+        await agent('say b', null),
+      ]`,
+      ['a', 'b'],
+    ],
+    ['log and phase take any value', 'phase(2); log({ a: 1 }); log(); return 1', 1],
+    [
+      'pipeline needs no stage, and skips an item that is null',
+      'return [await pipeline([1]), await pipeline([null, 0], () => 1)]',
+      [[1], [null, 1]],
+    ],
+    [
+      'NaN and Infinity in the result are null',
+      'return { mean: 0 / 0, left: [budget.remaining()] }',
+      { mean: null, left: [null] },
+    ],
     ['the script can read its meta', 'phase(meta.phases[0].title)\nreturn meta.name', 't'],
     [
       'a worker pool made with Promise.all works',
@@ -148,7 +167,7 @@ describe("Claude Code's dialect", () => {
         await agent('critic', { agentType: 'critic', effort: 'high' })
         await agent('explore', { agentType: 'Explore', model: 'haiku' })
         await agent('denied', { agentType: 'general-purpose', disallowedTools: ['Write', 'Bash(rm:*)'], isolation: 'worktree' })
-        return agent('allowed', { tools: ['Glob', 'Edit(docs/**)', 'TodoWrite'] })`),
+        return agent('allowed', { tools: 'Glob, Edit(docs/**), TodoWrite' })`),
     })
     const flags = ['--model', 'mock', '--base-url', `${server.url}/v1`, '--allow', 'write']
     expect(await newUser({ cwd }).json(['run', 'all', ...flags])).toMatchObject({

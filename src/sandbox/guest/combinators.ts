@@ -73,7 +73,7 @@ export function createCombinators(dialect: Program['dialect'], maxItems: number)
   function pipeline(items: unknown, ...stages: unknown[]): Promise<unknown[]> {
     return new NativePromise((resolve, reject) => {
       const slots = takeItems('pipeline', 'an array of items first', items)
-      if (stages.length === 0) {
+      if (stages.length === 0 && !nullEndsItem) {
         throw fatal(
           'INVALID_ARGUMENT',
           'pipeline() needs at least one stage: pipeline(items, (item) => agent(…)).',
@@ -92,10 +92,10 @@ export function createCombinators(dialect: Program['dialect'], maxItems: number)
         let value = item
         let started = 0
         try {
-          do {
+          while (started < stages.length && !(value === null && nullEndsItem)) {
             const stage = stages[started++] as Stage
             value = await stage(value, item, index)
-          } while (started < stages.length && !(value === null && nullEndsItem))
+          }
         } catch (thrown) {
           if (fatalCode(thrown)) return reject(thrown)
           value = null

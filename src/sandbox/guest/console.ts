@@ -9,7 +9,7 @@ function readable(_key: string, value: unknown): unknown {
     : value
 }
 
-function show(value: unknown): string {
+export function show(value: unknown): string {
   try {
     const plain =
       !isObject(value) || value instanceof Error || value instanceof RegExp || value instanceof Promise

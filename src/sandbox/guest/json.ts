@@ -21,7 +21,7 @@ export interface Boundary {
   maxLength: number
   invalid: ErrorCode
   tooLarge: ErrorCode
-  /** Whether an `undefined` is left out of an object, or is `null` in an array. Otherwise it is refused. */
+  /** Whether an `undefined`, `NaN` or `Infinity` is treated as `JSON.stringify` treats it. Otherwise it is refused. */
   forgives(place: Place): boolean
   /** Stands in for `JSON.stringify` on strings. */
   quote(text: string): string
@@ -56,6 +56,7 @@ function write(value: unknown, parent: Place | undefined, key: string | number, 
 
   const place = { parent, key, value, depth: parent ? parent.depth + 1 : 1 }
   if (value === undefined && boundary.forgives(place)) return typeof key === 'number' ? 'null' : ''
+  if (type === 'number' && boundary.forgives(place)) return 'null'
   if (typeof value !== 'object') {
     throw refuse(place, boundary, type === 'number' || type === 'undefined' ? `is ${value}` : `is a ${type}`)
   }

@@ -2,9 +2,11 @@ import { SIZE_LIMITS } from '../../limits.ts'
 import type { Program } from '../contract.ts'
 import { KIND, TEXT_MARK } from '../wire.ts'
 import { createCombinators } from './combinators.ts'
+import { show } from './console.ts'
 import { fatal, kindOf } from './errors.ts'
-import { parse, stringify } from './intrinsics.ts'
+import { getPrototypeOf, isObject, parse, stringify } from './intrinsics.ts'
 import { pathOf, toJson } from './json.ts'
+import { looseOptions } from './loose-options.ts'
 import { requestAgent, requestWorkflow } from './requests.ts'
 import { send } from './send.ts'
 
@@ -23,12 +25,15 @@ export type Hooks = ReturnType<typeof createHooks>
 export type Wrapped = (hooks: Hooks) => () => unknown
 
 export function createHooks({ dialect, maxItems, args, phase, nested }: Setting) {
+  const loose = dialect === 'claude-code'
   return {
     ...createCombinators(dialect, maxItems),
     args: args === undefined ? undefined : parse(args),
-    agent: (prompt: unknown, options?: unknown) => requestAgent(prompt, options, phase),
+    agent: (prompt: unknown, options?: unknown) =>
+      requestAgent(prompt, loose ? loosened(options) : options, phase),
     workflow: nested ? refuseWorkflow : (ref: unknown, input?: unknown) => requestWorkflow(ref, input, phase),
-    phase(title: unknown): void {
+    phase(given: unknown): void {
+      const title = loose ? show(given) : given
       if (typeof title !== 'string' || title === '') {
         throw fatal(
           'INVALID_ARGUMENT',
@@ -38,7 +43,8 @@ export function createHooks({ dialect, maxItems, args, phase, nested }: Setting)
       send(KIND.phase, title)
       phase = title
     },
-    log(message: unknown): void {
+    log(given: unknown): void {
+      const message = loose ? show(given) : given
       if (typeof message !== 'string') {
         throw fatal(
           'INVALID_ARGUMENT',
@@ -48,6 +54,12 @@ export function createHooks({ dialect, maxItems, args, phase, nested }: Setting)
       send(KIND.log, message)
     },
   }
+}
+
+/** Whatever is no plain object passes, to be refused by name. */
+function loosened(options: unknown): unknown {
+  if (!isObject(options)) return options ?? undefined
+  return getPrototypeOf(options) === getPrototypeOf({}) ? looseOptions(options) : options
 }
 
 async function refuseWorkflow(): Promise<never> {
@@ -70,6 +82,7 @@ function quoteOutside(text: string): string {
 export function resultJson(value: unknown, dialect: Program['dialect'], nested?: string): string {
   let paths = ''
   let count = 0
+  let numbers = false
   const json = toJson(value ?? null, {
     name: nested === undefined ? 'result' : `(result of ${nested})`,
     quote: nested === undefined ? quoteOutside : stringify,
@@ -78,12 +91,15 @@ export function resultJson(value: unknown, dialect: Program['dialect'], nested?:
     tooLarge: 'RESULT_TOO_LARGE',
     forgives(place) {
       if (dialect !== 'claude-code') return false
+      numbers ||= place.value !== undefined
       if (++count <= MAX_PATHS_IN_WARNING) paths += `${paths && ', '}${pathOf(place)}`
       return true
     },
   })
   if (count > MAX_PATHS_IN_WARNING) paths += ` and ${count - MAX_PATHS_IN_WARNING} more`
-  if (paths)
-    send(KIND.warning, `JSON has no undefined, so it was left out (or is null, in an array) at ${paths}.`)
+  const lost = numbers
+    ? 'NaN, Infinity or undefined, so it is null (or left out)'
+    : 'undefined, so it was left out (or is null, in an array)'
+  if (paths) send(KIND.warning, `JSON has no ${lost} at ${paths}.`)
   return json
 }

@@ -22,7 +22,7 @@ const INPUT = {
   invalid: 'INVALID_ARGUMENT',
   tooLarge: 'INPUT_TOO_LARGE',
   quote: stringify,
-  forgives: (place: Place) => typeof place.key === 'string',
+  forgives: (place: Place) => place.value === undefined && typeof place.key === 'string',
 } as const
 const OPTIONS: Boundary = { ...INPUT, name: 'agent() options', maxLength: MAX_OPTIONS }
 const ARGS: Boundary = { ...INPUT, name: 'workflow() args', maxLength: SIZE_LIMITS.args }
