@@ -11,6 +11,12 @@ import type { Child } from './child.ts'
 
 export type Launch = Omit<OwnedOptions, 'runId'>
 
+/**
+ * An agent needs no toolchain's settings, so it does without any name that hints at a key. `DSH_` names describe
+ * the DeepSeek Harness session that Fanfold itself may be running in.
+ */
+const WITHHELD = /KEY|TOKEN|^DSH_/i
+
 /** The user's environment with no credentials but `keys` and the binding's, and no way into the workspace on PATH. */
 export function environmentOf(
   child: Child,
@@ -24,8 +30,7 @@ export function environmentOf(
   const folders = (env.PATH ?? '').split(delimiter)
   // Without its proxy, login and all, the agent reaches no model.
   const keep = [...PROXY_VARIABLES, ...keys, ...(binding.passEnv ?? [])]
-  // These describe the DeepSeek Harness session that Fanfold itself may be running in.
-  const inherited = Object.entries(env).filter(([name]) => !/^DSH_/i.test(name) || keep.includes(name))
+  const inherited = Object.entries(env).filter(([name]) => !WITHHELD.test(name) || keep.includes(name))
   return {
     ...withoutCredentials(Object.fromEntries(inherited), keep),
     PATH: folders.filter((folder) => isAbsolute(folder) && !isPlanted(folder)).join(delimiter),

@@ -66,3 +66,14 @@ test('a runtime that leaves out what Fanfold can do without is still understood'
     diagnostic: 'fake failed: It broke.',
   })
 })
+
+test('all is skipped until the inbox lists the task’s own message', async () => {
+  const other = [
+    event('agent/inbox/spliced', { inserted: [{ id: 'other' }] }),
+    says('Not ours'),
+    ends({ kind: 'error' }),
+  ]
+  const steps = [...other, ...turn(ends({ kind: 'completed' }))['session/prompt']]
+  const { ask } = await withFake('dsh-sdk', { 'session/prompt': steps })
+  expect(await ask()).toMatchObject({ stopReason: 'completed', text: '' })
+})

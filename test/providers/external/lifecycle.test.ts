@@ -98,6 +98,7 @@ describe('the process', () => {
     DEEPSEEK_API_KEY: 'deepseek-secret',
     GITHUB_TOKEN: 'github-secret',
     DSH_SHELL: '1',
+    mytokenvalue: 'odd-secret',
     MY_AGENT_KEY: 'my-own-secret',
   }
 

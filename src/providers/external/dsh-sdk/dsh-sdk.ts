@@ -23,10 +23,12 @@ const FATAL = new Map<unknown, FatalCode>([
 ])
 
 const greeting = z.object({ serverInfo: z.object({ version: z.string() }).optional().catch(undefined) })
+const receipt = z.object({ messageId: z.unknown().optional() })
+const sessionEvent = z.object({ type: z.string(), data: z.record(z.string(), z.unknown()).catch({}) })
 const notice = z.object({
   sessionId: z.string(),
   status: z.string().optional(),
-  event: z.object({ type: z.string(), data: z.record(z.string(), z.unknown()).catch({}) }).optional(),
+  event: sessionEvent.optional(),
 })
 const usage = z.object({
   inputTokens: count,
@@ -73,24 +75,34 @@ export const driver: Driver = {
   },
 }
 
-function runTurn(child: Child, rpc: Rpc, model: string): Promise<Ending> {
+async function runTurn(child: Child, rpc: Rpc, model: string): Promise<Ending> {
   const sessionId = child.request.scope.id
   child.report({ type: 'model', model })
-  return new Promise((resolve, reject) => {
-    // The session is new, so the first message in its inbox is ours. An `idle` before that ends nothing.
+  // Events can come before the answer that names the message, and only that tells which are ours.
+  const early: unknown[] = []
+  rpc.onNotification = (_method, params) => void early.push(params)
+  const contentBlocks = [{ type: 'text', text: child.request.prompt }]
+  const { messageId } = await rpc
+    .ask('session/prompt', { sessionId, contentBlocks }, receipt)
+    .catch((error: Error) => {
+      throw new Error(child.withStderr(`${child.binding.name} refused the task: ${error.message}.`))
+    })
+
+  return new Promise((resolve) => {
     let delivered = false
     let answered = false
     let end: z.infer<typeof reason> | undefined
-    rpc.onNotification = (_method, params) => {
+    const hear = (params: unknown): void => {
       const { sessionId: from, status, event } = notice.safeParse(params).data ?? {}
       // Subagents of the runtime spend from the same budget.
       if (event?.type === 'assistant/message') addUsage(child, event.data.usage)
       if (from !== sessionId) return
-      if (status === 'idle' && (delivered || end)) resolve(endingOf(child, end))
+      delivered ||= event !== undefined && delivers(event, messageId)
+      if (!delivered) return
+      if (status === 'idle') resolve(endingOf(child, end))
       if (!event) return
       const { type, data } = event
-      if (type === 'agent/inbox/spliced') delivered = true
-      else if (type === 'turn/end') end = expectShape(reason, data.reason, type)
+      if (type === 'turn/end') end = expectShape(reason, data.reason, type)
       else if (type === 'tool/call')
         child.toolBegan(String(data.name), toolDetail(parseJson(String(data.arguments))))
       else if (type === 'tool/result') child.report({ type: 'active' })
@@ -101,11 +113,18 @@ function runTurn(child: Child, rpc: Rpc, model: string): Promise<Ending> {
         if (text.trim()) [child.text, answered] = [text, true]
       }
     }
-    const contentBlocks = [{ type: 'text', text: child.request.prompt }]
-    rpc.request('session/prompt', { sessionId, contentBlocks }).catch((error: Error) => {
-      reject(new Error(child.withStderr(`${child.binding.name} refused the task: ${error.message}.`)))
-    })
+    rpc.onNotification = (_method, params) => hear(params)
+    for (const params of early) hear(params)
   })
+}
+
+/** Whether our turn begins with this event. Where the runtime names no message, its first event begins it. */
+function delivers({ type, data }: z.infer<typeof sessionEvent>, messageId: unknown): boolean {
+  if (messageId === undefined) return true
+  if (type !== 'agent/inbox/spliced') return false
+  return (
+    Array.isArray(data.inserted) && data.inserted.some((entry) => isRecord(entry) && entry.id === messageId)
+  )
 }
 
 function addUsage(child: Child, reported: unknown): void {
