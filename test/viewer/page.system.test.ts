@@ -155,3 +155,15 @@ test('of 10,000 agents only those in view are drawn, and any can be reached', as
   await eventually(() => inView('file-10000.ts')).toBe(true)
   expect(await page.getByRole('treeitem').count()).toBeLessThan(60)
 })
+
+test('a path that does not fit its row shows its end', async () => {
+  const viewer = await serveViewer()
+  const run = viewer.record()
+  run.agent(`check ${'packages/'.repeat(20)}users.ts`)
+  run.end()
+  const { row } = await visit(`${viewer.url}#/runs/${run.id}`)
+  const text = row('users.ts').locator('bdi')
+  const [whole, shown] = [await text.boundingBox(), await text.locator('..').boundingBox()]
+  expect(whole.x).toBeLessThan(shown.x)
+  expect(whole.x + whole.width).toBeCloseTo(shown.x + shown.width, 0)
+})

@@ -3,6 +3,7 @@ import stringWidth from 'string-width'
 import { DEFAULT_CEILING_USD } from '../../budget/ledger.ts'
 import { tokensOf } from '../../budget/usage.ts'
 import { formatDuration, formatUsd } from '../../events/format.ts'
+import { endsInPath } from '../../events/label.ts'
 import type { AgentStatus, AgentView, RunView, StatusCounts, Wait } from '../../events/view.ts'
 import type { RunRecord } from '../../store/records.ts'
 import { formatCount, plural } from '../../text.ts'
@@ -63,17 +64,19 @@ function phaseLines(view: RunView, room: number, { width, paint }: Canvas): stri
     .map(({ title, counts }) => ({
       counts,
       title: shortLine(title) || 'Agents',
+      rest: tally({ ...counts, completed: 0, running: 0, queued: 0 }, paint),
       share: `${formatCount(endedOf(counts))}/${formatCount(totalOf(counts))}`,
     }))
   const titleWidth = widest(rows, ({ title }) => title, Math.floor(width * 0.3))
   const shareWidth = widest(rows, ({ share }) => share, width)
-  const barWidth = Math.min(30, Math.floor(width * 0.3), width - titleWidth - shareWidth - 4)
-  const lines = rows.map(({ title, share, counts }) =>
+  const restWidth = widest(rows, ({ rest }) => rest && `  ${rest}`, Math.floor(width * 0.3))
+  const barWidth = Math.min(30, Math.floor(width * 0.3), width - titleWidth - shareWidth - restWidth - 4)
+  const lines = rows.map(({ title, share, rest, counts }) =>
     [
       paint('bold', cell(title, titleWidth)),
       barWidth >= 4 ? bar(counts, barWidth, paint) : '',
       share.padStart(shareWidth),
-      tally({ ...counts, completed: 0, running: 0, queued: 0 }, paint),
+      rest,
     ]
       .filter(Boolean)
       .join('  '),
@@ -195,6 +198,6 @@ function widest<Row>(rows: Row[], textOf: (row: Row) => string, most: number): n
 }
 
 function cell(text: string, width: number): string {
-  const cut = truncate(text, width)
+  const cut = truncate(text, width, { position: endsInPath(text) ? 'start' : 'end' })
   return cut + ' '.repeat(Math.max(0, width - stringWidth(cut)))
 }

@@ -63,6 +63,18 @@ describe('the frame', () => {
     ])
   })
 
+  it('keeps the end of a path and the count of failures in a narrow window', () => {
+    const run = newRun()
+    run.emit('agent-end', { seq: run.start('a', 'Read every module'), outcome: 'failed' })
+    run.start('check packages/server/src/routes/users.ts', 'Read every module')
+    run.start('explain what the server does with it', 'Read every module')
+    expect(run.frame(39).slice(0, 3)).toEqual([
+      expect.stringMatching(/▒.* 1\/3 {2}1 failed$/),
+      expect.stringContaining('…/routes/users.ts'),
+      expect.stringContaining('explain what the…'),
+    ])
+  })
+
   it('says that the cost is unknown rather than zero', () => {
     const run = newRun()
     run.emit('agent-usage', {

@@ -1,5 +1,6 @@
 import { tokensOf, type TotalUsage } from '../../../budget/usage.ts'
 import { formatDuration } from '../../../events/format.ts'
+import { endsInPath } from '../../../events/label.ts'
 import type { AgentView } from '../../../events/view.ts'
 import { formatCount } from '../../../text.ts'
 import { formatCostInColumn, formatTokens } from '../format.ts'
@@ -59,7 +60,9 @@ function AgentCells({ agent, run, scale }: { agent: AgentView } & Context) {
     <>
       <span class="label" title={label}>
         <Icon name={state} />
-        <span>{label}</span>
+        <span class={endsInPath(label) ? 'path' : undefined}>
+          <bdi>{label}</bdi>
+        </span>
         <span class="unseen">, {state}</span>
       </span>
       <span class="track">
