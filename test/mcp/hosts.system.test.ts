@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync, symlinkSync } from 'node:fs'
+import { readFileSync, symlinkSync } from 'node:fs'
 import { delimiter, join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { execa } from 'execa'
@@ -7,15 +7,11 @@ import { spawnOwned } from '../../src/process/owned.ts'
 import { CLI, until } from '../support/cli.ts'
 import { cleanEnv, tempFolder, writeFiles } from '../support/folders.ts'
 import { startModelServer } from '../support/model-server.ts'
-import { CODEX, PEER_MODULES, userWithPeers } from '../support/peers.ts'
+import { CODEX, userWithPeers } from '../support/peers.ts'
 import { processes } from '../support/processes.ts'
-import { connect } from './host.ts'
+import { claudeProgram, connect } from './host.ts'
 
 const TOOL_TIMEOUT_MS = 7000
-const ANTHROPIC = join(PEER_MODULES, '@anthropic-ai')
-const CLAUDE = readdirSync(ANTHROPIC)
-  .map((name) => join(ANTHROPIC, name, 'claude'))
-  .find((path) => existsSync(path))
 
 /** `add` is the start of the line in docs/mcp.md. `project` is how a repository would configure the server. */
 const HOSTS = {
@@ -40,7 +36,7 @@ const HOSTS = {
     }),
   },
   'claude-code': {
-    program: CLAUDE,
+    program: claudeProgram(),
     add: 'claude mcp add --scope user fanfold -- fanfold mcp',
     run: (prompt) => ['-p', prompt, '--permission-mode', 'dontAsk', '--allowedTools', 'mcp__fanfold'],
     call: (name, input) => ({ toolCalls: [{ name: `mcp__fanfold__${name}`, input }] }),
