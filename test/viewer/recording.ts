@@ -39,7 +39,10 @@ export function startRecording(store, { settings = {}, input = {}, ...record } =
   return {
     id,
     emit,
-    commit: () => writer.commitAll(),
+    commit() {
+      writer.commit()
+      writer.commitPrompts(Infinity)
+    },
 
     /** `outcome` may also be `queued` or `running`. `from` makes it a reused call. `times` are queued, started, ended. */
     agent(label, options = {}) {
