@@ -10,7 +10,7 @@ import type { Store } from '../../store/store.ts'
 import { clip, formatCount } from '../../text.ts'
 import type { SubagentResult } from '../provider.ts'
 import type { Mailbox } from './mailbox.ts'
-import type { Parent } from './parent.ts'
+import { childTimer, type Parent } from './parent.ts'
 
 export interface ChildParts {
   id: string
@@ -38,6 +38,7 @@ export class Child {
   /** After an interrupt, queued messages wait for the next send. */
   #parked = false
   #closing = false
+  #timer: NodeJS.Timeout | undefined
   #ending: Ending = { stopReason: 'aborted' }
   #output: string | null = null
 
@@ -60,6 +61,7 @@ export class Child {
   accept(message: string): string {
     this.#messages.add(message)
     this.#parked = false
+    this.#timer?.refresh()
     this.#parts.equipment.mailbox.poke()
     return randomUUID()
   }
@@ -91,6 +93,11 @@ export class Child {
   async run(): Promise<void> {
     const { id, label, parent, store } = this.#parts
     const release = parent.mailbox.hold()
+    let late: string | undefined
+    this.#timer = childTimer(parent, (reason) => {
+      late = reason
+      this.stop()
+    })
     try {
       const turns = this.#takeTurns()
       await new Promise((resolve) => {
@@ -98,6 +105,8 @@ export class Child {
         void turns.then(resolve)
       })
       await this.#tearDown(turns)
+      if (late && this.#ending.stopReason === 'aborted')
+        this.#ending = { stopReason: 'error', diagnostic: late }
       const queued = this.#messages.size
       const { stopReason, diagnostic } = this.#ending
       const outcome = stopReason === 'completed' && queued > 0 ? 'aborted' : stopReason
@@ -112,6 +121,7 @@ export class Child {
     } catch (error) {
       parent.unconfirmed.push({ code: 'STORE_FAILED', message: `Subagent ${id}: ${messageOf(error)}` })
     } finally {
+      clearTimeout(this.#timer)
       release()
     }
   }

@@ -79,6 +79,7 @@ export function createDelegation(services: DelegationServices): Delegation {
       mailbox,
       ...(scope.depth > 0 && { mcpServers }),
       maxAnswerChars: own.maxResultChars,
+      timeoutMs: host && scope.settings.timeoutMs,
       state: 'live',
       unconfirmed: [],
     }

@@ -4,7 +4,7 @@ import { faultOf, messageOf } from '../../errors.ts'
 import type { JobOutcome } from '../../jobs/registry.ts'
 import { SIZE_LIMITS } from '../../limits.ts'
 import { narrowGrants } from '../../subagents/admission.ts'
-import { refuseGainedServers, type Parent } from '../../subagents/continuable/parent.ts'
+import { childTimer, refuseGainedServers, type Parent } from '../../subagents/continuable/parent.ts'
 import type { Progress, SubagentResult, SubagentRun } from '../../subagents/provider.ts'
 import { clip } from '../../text.ts'
 import { refuseLarger } from '../../user-file.ts'
@@ -112,11 +112,19 @@ async function foreground(context: ToolContext, label: string, run: SubagentRun)
 
 /** Gives the result once the child is disposed. A failure of either is a failed result. */
 async function finish(parent: Parent, run: SubagentRun): Promise<SubagentResult> {
-  const result = await run.result.catch((error: unknown): SubagentResult => ({
+  let late: string | undefined
+  const timer = childTimer(parent, (reason) => {
+    late = reason
+    // The call below hears of a failed teardown.
+    run.dispose().catch(() => {})
+  })
+  let result = await run.result.catch((error: unknown): SubagentResult => ({
     stopReason: 'error',
     text: '',
     diagnostic: messageOf(error),
   }))
+  clearTimeout(timer)
+  if (late && result.stopReason === 'aborted') result = { ...result, stopReason: 'error', diagnostic: late }
   try {
     await run.dispose()
     return result
