@@ -1,7 +1,7 @@
 import { z } from 'zod'
 import type { Tool, ToolCall, ToolEffect, ToolResult } from '../agent/tool.ts'
 import { messageOf } from '../errors.ts'
-import type { JsonObject } from '../json.ts'
+import { isRecord, type Json, type JsonObject } from '../json.ts'
 
 export interface ToolDefinition<Input> {
   name: string
@@ -24,16 +24,21 @@ function jsonSchemaOf(input: z.ZodType): JsonObject {
   return schema
 }
 
+/** Models often send `null` for a parameter that they mean to leave out. */
+function withoutNulls(raw: Json): unknown {
+  return isRecord(raw) ? Object.fromEntries(Object.entries(raw).filter(([, value]) => value !== null)) : raw
+}
+
 export function defineTool<Input>({ input, describe, run, ...facts }: ToolDefinition<Input>): Tool {
   return {
     ...facts,
     inputSchema: jsonSchemaOf(input),
     describe(raw) {
-      const parsed = input.safeParse(raw)
+      const parsed = input.safeParse(withoutNulls(raw))
       return parsed.success ? describe?.(parsed.data) : undefined
     },
     async run(raw, call) {
-      const parsed = input.safeParse(raw)
+      const parsed = input.safeParse(withoutNulls(raw))
       if (!parsed.success) {
         return { isError: true, text: `Invalid input for ${facts.name}:\n${z.prettifyError(parsed.error)}` }
       }

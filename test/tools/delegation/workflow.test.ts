@@ -164,3 +164,9 @@ describe('resuming', () => {
     await expect(elsewhere.call('workflow', { [field]: runId })).rejects.toThrow('NOT_FOUND')
   })
 })
+
+test('a parameter that is null counts as left out', async () => {
+  const parent = await (await delegationRig()).parent()
+  const input = { script: 'return 1', meta: null, name: null, run_in_background: null }
+  expect(await parent.call('workflow', input)).toMatchObject({ result: 1 })
+})
