@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import type { Grant } from '../../config/settings.ts'
 import { FanfoldError } from '../../errors.ts'
 import { SIZE_LIMITS } from '../../limits.ts'
+import type { TokenCounts } from '../../models/prices.ts'
 import { spawnOwned, type OwnedProcess } from '../../process/owned.ts'
 import type { Progress, ProviderRequest } from '../../subagents/provider.ts'
 import { clip, formatBytes } from '../../text.ts'
@@ -14,6 +15,7 @@ import { redact } from './redact.ts'
 
 /** How long the last output may lag behind the exit, or the exit behind the end of the output. */
 const DRAIN_MS = 1000
+const CHARACTERS_PER_TOKEN = 4
 const STDERR_KEPT = 16_384
 const STDERR_SHOWN = 1200
 
@@ -71,6 +73,15 @@ export class Child {
     if (exhaustion) throw exhaustion
     const line = detail && clip(this.redact(detail).replace(/\s+/g, ' '), 120)
     this.report({ type: 'tool', name: clip(name, 60), ...(line && { detail: line }) })
+  }
+
+  /** For an agent that reported no usage, which must not pass for one that cost nothing. */
+  estimateUsage(): TokenCounts & { estimated: true } {
+    this.warn(
+      `${this.binding.name} reports no usage, so only the length of its task and its answer is counted.`,
+    )
+    const tokens = (text: string): number => Math.ceil(text.length / CHARACTERS_PER_TOKEN)
+    return { inputTokens: tokens(this.request.prompt), outputTokens: tokens(this.text), estimated: true }
   }
 
   redact(text: string): string {

@@ -64,6 +64,7 @@ async function startUp<Value>(child: Child, work: () => Promise<Value>): Promise
 
 async function finish(child: Child, answer: () => Promise<Ending>): Promise<SubagentResult> {
   const { diagnostic, fatal, ...ending } = await child.during(answer).catch(endingOf)
+  if (ending.stopReason === 'completed' && child.meter.isEmpty) child.meter.settle(child.estimateUsage())
   // Commands may still be running. `dispose()` reports how this stop went.
   child.stop().catch(() => {})
   return {

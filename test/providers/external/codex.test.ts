@@ -118,7 +118,10 @@ test.each([
     const { ask, heard, warnings } = await withFake('codex', script, { allow })
     expect(await ask()).toMatchObject({ stopReason: 'completed', text: 'Done.' })
     expect(heard('thread/start')).toMatchObject([{ sandbox, approvalPolicy: 'never', ephemeral: true }])
-    expect(warnings()).toEqual([expect.stringContaining('plain sandbox')])
+    expect(warnings()).toEqual([
+      expect.stringContaining('plain sandbox'),
+      expect.stringContaining('no usage'),
+    ])
   },
 )
 
@@ -127,4 +130,9 @@ test('a Codex that fails to read its settings gets no task', async () => {
   await expect((await withFake('codex', script)).start()).rejects.toThrow(
     'fake refused config/read: config.toml is damaged.',
   )
+})
+
+test('an answer with no usage is estimated, and does not pass for free', async () => {
+  const { usage } = await (await withFake('codex')).ask()
+  expect(usage).toMatchObject({ inputTokens: 2, outputTokens: 2, estimated: true })
 })

@@ -9,7 +9,6 @@ import { count, textOf } from '../shapes.ts'
 import { objectionTo, toolCall, type ToolCall } from './permissions.ts'
 import { refusal, type Session } from './session.ts'
 
-const CHARACTERS_PER_TOKEN = 4
 const STOP_REASONS = new Map<string, StopReason>([
   ['end_turn', 'completed'],
   ['max_tokens', 'max-tokens'],
@@ -114,7 +113,7 @@ export async function runTurn(child: Child, rpc: Rpc, { sessionId, model }: Sess
   }
   try {
     const { stopReason, usage: totals } = await reply
-    if (!totals && meter.isEmpty) meter.settle(estimate(child), costUsd)
+    if (!totals && meter.isEmpty) meter.settle(child.estimateUsage(), costUsd)
     else meter.settle(totals ?? {}, costUsd)
     return endingOf(child, stopReason, refused)
   } catch (error) {
@@ -123,14 +122,6 @@ export async function runTurn(child: Child, rpc: Rpc, { sessionId, model }: Sess
   } finally {
     child.cancel = undefined
   }
-}
-
-function estimate(child: Child): TokenCounts & { estimated: true } {
-  child.warn(
-    `${child.binding.name} reports no usage, so only the length of its task and its answer is counted.`,
-  )
-  const tokens = (text: string): number => Math.ceil(text.length / CHARACTERS_PER_TOKEN)
-  return { inputTokens: tokens(child.request.prompt), outputTokens: tokens(child.text), estimated: true }
 }
 
 function endingOf(child: Child, reason: string, refused: string | undefined): Ending {
