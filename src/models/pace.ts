@@ -1,5 +1,8 @@
 /** Requests reach a server a little early or late, so a period is kept this much longer than the server's. */
-const MARGIN = 1.02
+const MARGIN = 1.05
+
+/** A very low count this soon into a period may only mean that it began too early, so the one before it is counted too. */
+const EARLY = 0.3
 
 /** Two counts this close are taken to show the same limit. */
 const TOLERANCE = 0.15
@@ -70,12 +73,18 @@ export class Pace {
   refused(sentAt: number): void {
     const index = this.#sends.lastIndexOf(sentAt)
     if (index >= 0) this.#sends.splice(index, 1)
-    this.#count = this.#sends.filter(
-      (at) => at <= this.#waveEnd && at > this.#waveEnd - this.#period / MARGIN,
-    ).length
+    this.#count = this.#countUpTo(this.#waveEnd)
+    if (this.#count < this.#expected / 2) {
+      const justBefore = this.#countUpTo(this.#waveEnd - EARLY * this.#period)
+      this.#count = Math.max(this.#count, Math.min(justBefore, this.#expected))
+    }
     // One low count may be chance. No count at all means that the server is shut, and says nothing of its rate.
     this.#proven = this.#allowance = Math.max(this.#count, this.#countBefore) || Infinity
     if (this.#count > 0) this.#burst = Math.min(this.#burst, this.#proven)
     if (Math.abs(this.#count / this.#expected - 1) > TOLERANCE) this.#patience = 2
+  }
+
+  #countUpTo(end: number): number {
+    return this.#sends.filter((at) => at <= end && at > end - this.#period / MARGIN).length
   }
 }

@@ -15,7 +15,7 @@ function enter(gate, more = {}) {
 /** Sends `count` requests through a gate on a virtual clock. `admits(now, inFlight)` plays the server. */
 async function simulate(
   admits,
-  { count = 300, concurrency = count, retryAfterMs, latencyMs = 200, lagMs = 13 },
+  { count = 300, concurrency = count, retryAfterMs, latencyMs = 200, lagMs = 13, warmUpMs = 0 },
 ) {
   const gate = new Gate()
   const start = performance.now()
@@ -24,7 +24,7 @@ async function simulate(
     for (const ticket = gate.ticket(); ;) {
       const pass = await enter(gate, { ticket })
       const lag = 2 + ((++server.sent * 97) % lagMs)
-      await sleep(lag)
+      await sleep(lag + Math.max(0, start + warmUpMs - performance.now()))
       if (admits(performance.now() - start, server.inFlight)) {
         server.inFlight++
         await sleep(latencyMs)
@@ -61,6 +61,11 @@ describe.each([
     expect(perSecond).toBeGreaterThan(18)
     expect(refusals).toBeLessThan(50)
   })
+})
+
+test('a sliding window is kept up with when the first requests are slow to arrive', async () => {
+  const { perSecond } = await simulate(slidingWindow(20), { concurrency: 300, warmUpMs: 120 })
+  expect(perSecond).toBeGreaterThan(18)
 })
 
 test('refusals that are slow to arrive do not breed more', async () => {
