@@ -1,4 +1,4 @@
-import { realpathSync, statSync } from 'node:fs'
+import { existsSync, realpathSync, statSync } from 'node:fs'
 import { FanfoldError } from '../errors.ts'
 import { isRecord } from '../json.ts'
 import { DEFAULT_LIMITS, type Limits } from '../limits.ts'
@@ -116,7 +116,7 @@ export function checkWhole(name: string, value: unknown, least: number, most = M
 }
 
 function realFolder(path: string): string {
-  if (statSync(path, { throwIfNoEntry: false })?.isDirectory()) return realpathSync(path)
+  if (existsSync(path) && statSync(path).isDirectory()) return realpathSync(path)
   throw new FanfoldError('NOT_FOUND', `The workspace ${path} is not a folder. Check the path.`)
 }
 

@@ -62,6 +62,7 @@ describe('exit codes and output', () => {
       [['ok.js', '--dry-run', '--args', '{a: 1}'], /not valid JSON/],
       [['ok.js', '--dry-run', '--config', 'config.json'], /modle/],
       [['ok.js', '--dry-run', '--out', '.'], /it is a folder/],
+      [['ok.js', '--dry-run', '--cwd', 'ok.js/inside'], /not a folder/],
       [['ok.js', '--concurrency', 'many'], /whole number/],
       [['ok.js', '--allow', 'root'], /write, shell/],
     ]

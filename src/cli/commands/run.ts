@@ -1,4 +1,4 @@
-import { statSync } from 'node:fs'
+import { existsSync, statSync } from 'node:fs'
 import type { Command } from 'commander'
 import { readScript } from '../../script/saved.ts'
 import type { StartOptions } from '../../workflow/service.ts'
@@ -22,7 +22,7 @@ export function define(command: Command): void {
 function isPath(target: string): boolean {
   return (
     /[/\\]|\.[cm]?[jt]s$/i.test(target) ||
-    (target.includes('.') && statSync(target, { throwIfNoEntry: false })?.isFile() === true)
+    (target.includes('.') && existsSync(target) && statSync(target).isFile())
   )
 }
 
