@@ -6,9 +6,7 @@ import { messageOf } from '../errors.ts'
 import { refuseLarger } from '../user-file.ts'
 import { parseAgentFile } from './agent-file.ts'
 import { claudeFolders, confine, entriesOf, workspaceFolders, type Folder } from './folders.ts'
-import { mapToolNames, mapTools, type MappedTools } from './tool-names.ts'
-
-export { mapToolNames }
+import { mapTools, type MappedTools } from './tool-names.ts'
 
 const MAX_FILE_BYTES = 256 * 1024
 

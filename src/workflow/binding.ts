@@ -1,6 +1,7 @@
 import type { AgentType } from '../config/agent-types.ts'
 import { FanfoldError, messageOf } from '../errors.ts'
-import { loadAgentTypes, mapToolNames } from '../script/agent-types.ts'
+import { loadAgentTypes } from '../script/agent-types.ts'
+import { leftOutNotice, mapTools, type MappedTools } from '../script/tool-names.ts'
 import type { SubagentProvider } from '../subagents/provider.ts'
 import type { SubagentRegistry } from '../subagents/registry.ts'
 import { narrowFilter, type ToolFilter } from '../subagents/scope.ts'
@@ -11,16 +12,18 @@ import { lacks, type RunContext } from './context.ts'
 /** Turns a call's options and agent type into a provider and a request. */
 export class Bindings {
   readonly #run: RunContext
-  #types: Map<string, AgentType> | undefined
+  #types: Map<string, AgentType & MappedTools> | undefined
 
   constructor(run: RunContext) {
     this.#run = run
   }
 
-  /** Throws `UNKNOWN_AGENT_TYPE`, except in a dry run. */
-  typeOf({ agentType: name }: CallOptions): AgentType | undefined {
-    if (name === undefined) return undefined
+  /** Throws `UNKNOWN_AGENT_TYPE`, except in a dry run. Warns of the tools that the call cannot have. */
+  typeOf({ agentType: name, tools }: CallOptions): AgentType | undefined {
     const { services, scope, recorder, record } = this.#run
+    const leftOut = tools && mapTools({ tools }).leftOut
+    if (leftOut) recorder.warn(leftOutNotice('An agent', leftOut))
+    if (name === undefined) return undefined
     this.#types ??= loadAgentTypes({
       configured: services.config.agentTypes,
       cwd: scope.cwd,
@@ -28,6 +31,7 @@ export class Bindings {
       warn: (message) => recorder.warn(message),
     })
     const type = this.#types.get(name)
+    if (type?.leftOut) recorder.warn(leftOutNotice(`The agent type "${name}"`, type.leftOut))
     if (type) return type
     const problem = `There is no agent type "${name}". The known ones are ${[...this.#types.keys()].join(', ')}. Define it under "agentTypes" in the config file, or in .claude/agents.`
     if (!record.dryRun) throw new FanfoldError('UNKNOWN_AGENT_TYPE', problem)
@@ -56,23 +60,19 @@ export function requestOf(
   type: AgentType | undefined,
 ): SubagentRequest {
   const { provider, model = type?.model, effort = type?.effort } = options
-  const own = filterOf(
-    options.tools && mapToolNames(options.tools),
-    options.disallowedTools && mapToolNames(options.disallowedTools, 'deny'),
-  )
   return {
     prompt,
     label,
     outputSchema: options.schema,
     agentOptions: provider || model || effort ? { provider, model, effort } : undefined,
     persona: type?.persona,
-    toolFilter: narrowFilter(filterOf(type?.tools, type?.disallowedTools), own),
+    toolFilter: narrowFilter(type && filterOf(type), filterOf(mapTools(options))),
     allow: type?.allow,
     mcpServers: type?.mcpServers,
   }
 }
 
-function filterOf(allow: string[] | undefined, deny: string[] | undefined): ToolFilter | undefined {
+function filterOf({ tools: allow, disallowedTools: deny }: MappedTools): ToolFilter | undefined {
   if (!allow && !deny?.length) return undefined
   return { ...(allow && { allow }), ...(deny?.length && { deny }) }
 }

@@ -13,7 +13,10 @@ export function hashOfCall(prompt: string, options: CallOptions, type: AgentType
   let text = JSON.stringify(prompt)
   const parts = Object.entries(options).filter(([name]) => !NO_PART.includes(name))
   if (parts.length > 0)
-    text += canonicalJson([Object.fromEntries(parts), { ...type, description: undefined }])
+    text += canonicalJson([
+      Object.fromEntries(parts),
+      { ...type, description: undefined, leftOut: undefined },
+    ])
   return hash('sha256', text, 'base64url').slice(0, HASH_LENGTH)
 }
 
