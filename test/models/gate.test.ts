@@ -64,7 +64,7 @@ describe.each([
 })
 
 test('a sliding window is kept up with when the first requests are slow to arrive', async () => {
-  const { perSecond } = await simulate(slidingWindow(20), { concurrency: 300, warmUpMs: 120 })
+  const { perSecond } = await simulate(slidingWindow(20), { concurrency: 16, latencyMs: 50, warmUpMs: 90 })
   expect(perSecond).toBeGreaterThan(18)
 })
 
