@@ -10,6 +10,9 @@ export interface Usage {
 
 export type TotalUsage = Usage & { costUsd: number | null }
 
+/** For estimates. */
+export const BYTES_PER_TOKEN = 4
+
 export const NO_USAGE: TotalUsage = Object.freeze({ inputTokens: 0, outputTokens: 0, costUsd: 0 })
 
 export function tokensOf(usage: Usage): number {

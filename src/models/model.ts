@@ -1,6 +1,6 @@
 import type { LanguageModelV3FunctionTool, LanguageModelV3Prompt } from '@ai-sdk/provider'
 import type { Claim, Ledger } from '../budget/ledger.ts'
-import type { Usage } from '../budget/usage.ts'
+import { BYTES_PER_TOKEN, type Usage } from '../budget/usage.ts'
 import type { Config } from '../config/schema.ts'
 import type { Progress } from '../subagents/provider.ts'
 import type { Effort } from '../subagents/scope.ts'
@@ -17,8 +17,6 @@ import { entryOf, splitModel } from './vendors.ts'
 
 /** A reasoning model, or a local one with a long prompt, can be silent for minutes. */
 const DEFAULT_STALL_MS = 600_000
-
-export const BYTES_PER_TOKEN = 4
 
 export interface Question {
   prompt: LanguageModelV3Prompt

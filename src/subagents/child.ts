@@ -1,3 +1,4 @@
+import { BYTES_PER_TOKEN, type Usage } from '../budget/usage.ts'
 import { FanfoldError, messageOf } from '../errors.ts'
 import { ChildMeter } from './meter.ts'
 import type { Progress, ProviderRequest, SubagentProvider, SubagentResult, SubagentRun } from './provider.ts'
@@ -139,12 +140,26 @@ export class Child implements SubagentRun {
       return this.#fail(error)
     }
     this.#settled = true
-    this.#meter?.finish(result.usage)
+    this.#meter?.finish(result.usage ?? this.#estimate(result))
     const fatal = this.#meter?.fatal
     if (fatal) result.fatal ??= fatal
     if (fatal && result.stopReason === 'aborted')
       Object.assign(result, { stopReason: 'error', diagnostic: fatal.message })
     this.#resolve(result)
+  }
+
+  /** A child that reports no usage must not switch a budget off. */
+  #estimate({ stopReason, text, structured }: SubagentResult): Usage | undefined {
+    const { request, scope } = this.spec
+    const { tokens, usd } = scope.settings.budget
+    const isHeld = tokens !== undefined || typeof usd === 'number'
+    if (!isHeld || stopReason !== 'completed' || this.#meter?.hasReports) return undefined
+    const tokensIn = (part = ''): number => Math.ceil(Buffer.byteLength(part) / BYTES_PER_TOKEN)
+    return {
+      inputTokens: tokensIn(request.prompt),
+      outputTokens: tokensIn(text || JSON.stringify(structured)),
+      estimated: true,
+    }
   }
 
   #fail(error: unknown): void {

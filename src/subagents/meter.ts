@@ -18,6 +18,10 @@ export class ChildMeter {
     this.#provider = provider
   }
 
+  get hasReports(): boolean {
+    return this.#reported !== NO_USAGE
+  }
+
   /** The report that crosses the budget may be the child's last, so only the one after it is fatal. */
   progress(usage: Usage): void {
     const exhaustion = this.#ledger.exhaustion()

@@ -73,6 +73,15 @@ test('with a provider that reports usage only at the end, a budget is overshot b
   })
 })
 
+test('a provider that reports no usage cannot switch a budget off', async () => {
+  const { run } = await openRuntime({ provider: costing(undefined) })
+  expect(await run(FAN_OUT, { settings: { budget: { tokens: 20 } } })).toMatchObject({
+    errorCode: 'BUDGET_EXHAUSTED',
+    usage: { inputTokens: 10, outputTokens: 10, estimated: true },
+  })
+  expect((await run(FAN_OUT, { settings: { budget: { usd: 1 } } })).errorCode).toBe('PRICE_UNKNOWN')
+})
+
 test('a ceiling of $20 applies unless the operator lifts it', async () => {
   const { run } = await openRuntime({ provider: costing({ inputTokens: 1, outputTokens: 1, costUsd: 0.5 }) })
   expect(await run(FAN_OUT)).toMatchObject({
