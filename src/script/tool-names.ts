@@ -64,7 +64,7 @@ export function leftOutNotice(who: string, names: string[]): string {
 }
 
 /** A rule such as `Bash(git:*)` covers part of a tool, which we cannot express: it allows none of it, and denies all. */
-export function mapToolNames(names: readonly string[], use: 'allow' | 'deny' = 'allow'): string[] {
+function mapToolNames(names: readonly string[], use: 'allow' | 'deny' = 'allow'): string[] {
   const mapped = names.flatMap((name) => {
     const [, tool = '', rule = '*'] = /^(\w+)(?:\((.*)\))?$/s.exec(name.trim()) ?? []
     const ours = COUNTERPARTS.get(tool.toLowerCase())

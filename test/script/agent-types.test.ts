@@ -4,7 +4,7 @@ import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { parseAgentFile } from '../../src/script/agent-file.ts'
 import { loadAgentTypes } from '../../src/script/agent-types.ts'
-import { mapToolNames } from '../../src/script/tool-names.ts'
+import { mapTools } from '../../src/script/tool-names.ts'
 import { tempFolder, writeFiles } from '../support/folders.ts'
 
 const definition = (fields, body = '') => `---\n${fields}\n---\n${body}`
@@ -37,7 +37,7 @@ test("Claude Code's tools map to ours, those without a counterpart are left out,
     'mcp__a__b',
     'constructor',
   ]
-  expect(mapToolNames(names)).toEqual([
+  expect(mapTools({ tools: names }).tools).toEqual([
     'read',
     'list',
     'search',
@@ -51,12 +51,10 @@ test("Claude Code's tools map to ours, those without a counterpart are left out,
 })
 
 test('a rule for part of a tool allows none of it and denies all of it', () => {
-  expect(mapToolNames(['Bash(git:*)', 'Edit(docs/**)', 'Read(*)'])).toEqual(['read'])
-  expect(mapToolNames(['Bash(rm:*)', 'WebFetch(domain:example.com)', 'Task'], 'deny')).toEqual([
-    'shell',
-    'subagent',
-    'subagent_fork',
-  ])
+  expect(mapTools({ tools: ['Bash(git:*)', 'Edit(docs/**)', 'Read(*)'] }).tools).toEqual(['read'])
+  expect(
+    mapTools({ disallowedTools: ['Bash(rm:*)', 'WebFetch(domain:example.com)', 'Task'] }).disallowedTools,
+  ).toEqual(['shell', 'subagent', 'subagent_fork'])
 })
 
 test('the built-in types exist with no file, and Explore and Plan cannot write', () => {
