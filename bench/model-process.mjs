@@ -1,10 +1,10 @@
 // A scripted model in a process of its own, so that its work is not counted as ours. A prompt is "TURNS LATENCY_MS NAME".
 import { setTimeout as sleep } from 'node:timers/promises'
 import { startModelServer } from '../test/support/model-server.ts'
-import * as limiters from '../test/support/rate-limiters.ts'
+import { fixedWindow, tokenBucket } from '../test/support/rate-limiters.ts'
 
 const { limiter, rate, retryAfter } = JSON.parse(process.argv[2])
-const admits = limiter ? limiters[limiter](rate) : () => true
+const admits = limiter ? { fixedWindow, tokenBucket }[limiter](rate) : () => true
 let refusals = 0
 
 const server = await startModelServer(async ({ prompt, toolResults }) => {

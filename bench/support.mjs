@@ -14,10 +14,11 @@ export function answerTo(prompt) {
   return `${prompt} ${FILLER}`.slice(0, 2048)
 }
 
+const SCRATCH = mkdtempSync(join(tmpdir(), 'fanfold-bench-'))
+process.on('exit', () => rmSync(SCRATCH, { recursive: true, force: true }))
+
 export function scratchFolder() {
-  const folder = mkdtempSync(join(tmpdir(), 'fanfold-bench-'))
-  process.on('exit', () => rmSync(folder, { recursive: true, force: true }))
-  return folder
+  return mkdtempSync(join(SCRATCH, 'folder-'))
 }
 
 /** A runtime with a store on disk, and none of this machine's settings. */

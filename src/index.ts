@@ -27,7 +27,7 @@ export type {
   SubagentProvider,
   SubagentResult,
   SubagentRun,
-} from './subagents/provider.ts'
-export type { AgentOptions, ToolFilter } from './subagents/scope.ts'
+} from './contract/provider.ts'
+export type { AgentOptions, ToolFilter } from './contract/scope.ts'
 export type { SubagentEvent, SubagentRequest, Subagents } from './subagents/service.ts'
 export type { ResumeOptions, StartOptions, WorkflowRun, Workflows } from './workflow/service.ts'

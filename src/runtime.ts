@@ -12,10 +12,10 @@ import { inProcessProviders } from './providers/in-process/providers.ts'
 import { temporalProvider } from './providers/temporal/provider.ts'
 import { createSandbox } from './sandbox/sandbox.ts'
 import { Store } from './store/store.ts'
-import type { SubagentProvider } from './subagents/provider.ts'
+import type { SubagentProvider } from './contract/provider.ts'
 import { SubagentRegistry } from './subagents/registry.ts'
 import { rootScope } from './subagents/root-scope.ts'
-import type { Scope } from './subagents/scope.ts'
+import type { Scope } from './contract/scope.ts'
 import type { Subagents } from './subagents/service.ts'
 import type { Delegation } from './tools/delegation/delegation.ts'
 import { WorkflowEngine } from './workflow/engine.ts'
@@ -97,7 +97,12 @@ export async function wireRuntime(options: RuntimeOptions = {}): Promise<WiredRu
 
   try {
     const providers = [
-      ...inProcessProviders({ ...base, equip: async (...request) => (await delegation()).equip(...request) }),
+      ...inProcessProviders({
+        ...base,
+        equip: async (...request) => (await delegation()).equip(...request),
+        checkTools: async (scope) =>
+          new (await import('./tools/delegation/toolbox.ts')).Toolbox(base).checkFilter(scope),
+      }),
       ...externalProviders(base),
       temporalProvider({ ...base, defaultConcurrency: IN_PROCESS_CONCURRENCY }),
       ...(options.providers ?? []),

@@ -1,6 +1,6 @@
 import { canonicalJson } from '../json.ts'
 import type { TranscriptEntry } from '../store/transcript.ts'
-import type { SubagentResult } from '../subagents/provider.ts'
+import type { SubagentResult } from '../contract/provider.ts'
 import { clip } from '../text.ts'
 import type { StructuredOutput } from './structured.ts'
 import { ofType } from './transcript.ts'

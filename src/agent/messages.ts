@@ -3,7 +3,7 @@ import type { AnswerBlock, EntryOf, TranscriptEntry } from '../store/transcript.
 
 type AssistantPart = Extract<LanguageModelV3Message, { role: 'assistant' }>['content'][number]
 
-export const TRIMMED =
+const TRIMMED =
   '[This result was removed to save room. Call the tool again if you need it, for less at a time.]'
 
 const CACHE_BREAKPOINT = { anthropic: { cacheControl: { type: 'ephemeral' } } }

@@ -1,6 +1,6 @@
 import type { Json, JsonObject } from '../json.ts'
-import type { Progress } from '../subagents/provider.ts'
-import type { Scope } from '../subagents/scope.ts'
+import type { Progress } from '../contract/provider.ts'
+import type { Scope } from '../contract/scope.ts'
 
 export interface ToolResult {
   /** What the model sees. The tool bounds it. */

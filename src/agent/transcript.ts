@@ -1,7 +1,7 @@
 import { canonicalJson } from '../json.ts'
 import type { SessionStore } from '../store/sessions.ts'
 import type { EntryOf, TranscriptEntry } from '../store/transcript.ts'
-import type { RecordedRead } from '../subagents/provider.ts'
+import type { RecordedRead } from '../contract/provider.ts'
 
 export type Call = EntryOf<'assistant'>['toolCalls'][number]
 

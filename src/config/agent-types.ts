@@ -1,5 +1,5 @@
 import { z } from 'zod'
-import { EFFORTS } from '../subagents/scope.ts'
+import { EFFORTS } from '../contract/scope.ts'
 import { GRANTS } from './settings.ts'
 
 const agentType = z

@@ -17,6 +17,19 @@ const LIMIT_RANGES: Record<keyof Limits, [number, number]> = {
   memoryMb: [8, 1900],
 }
 
+const REPLACED_WHOLE = [
+  'cwd',
+  'provider',
+  'model',
+  'baseUrl',
+  'agentCommand',
+  'temporalAddress',
+  'allow',
+  'timeoutMs',
+  'hidden',
+  'configFile',
+] as const
+
 /** Lays each layer over the ones before it, and checks the result. `undefined` leaves a value as it was. */
 export function resolveSettings(...layers: (SettingsInput | undefined)[]): Settings {
   const settings: Settings = {
@@ -29,37 +42,13 @@ export function resolveSettings(...layers: (SettingsInput | undefined)[]): Setti
   for (const layer of layers) {
     if (!layer) continue
     checkShapes(layer)
-    const {
-      cwd,
-      provider,
-      model,
-      baseUrl,
-      agentCommand,
-      temporalAddress,
-      allow,
-      timeoutMs,
-      hidden,
-      configFile,
-    } = layer
+    const { provider, model } = layer
     // A model belongs to its provider, and a base URL to its model: `codex` must not get the id that was meant for `spawn`.
     if (provider !== undefined && !sharesModels(provider, settings.provider))
       settings.model = settings.baseUrl = undefined
     if (model !== undefined && model !== settings.model && model.includes('/')) settings.baseUrl = undefined
-    Object.assign(
-      settings,
-      defined({
-        cwd,
-        provider,
-        model,
-        baseUrl,
-        agentCommand,
-        temporalAddress,
-        allow,
-        timeoutMs,
-        hidden,
-        configFile,
-      }),
-    )
+    for (const name of REPLACED_WHOLE)
+      if (layer[name] !== undefined) Object.assign(settings, { [name]: layer[name] })
     Object.assign(settings.limits, defined(layer.limits))
     Object.assign(settings.budget, defined(layer.budget))
   }

@@ -2,7 +2,7 @@ import type { TotalUsage, Usage } from '../budget/usage.ts'
 import type { Grant } from '../config/settings.ts'
 import type { ErrorCode } from '../errors.ts'
 import type { Json } from '../json.ts'
-import type { WaitCause } from '../subagents/provider.ts'
+import type { WaitCause } from '../contract/provider.ts'
 
 export type AgentOutcome = 'completed' | 'failed' | 'cancelled'
 export type RunStopReason = 'completed' | 'cancelled' | 'error'

@@ -1,6 +1,6 @@
 import { addUsage, NO_USAGE, type TotalUsage } from '../budget/usage.ts'
 import type { Grant } from '../config/settings.ts'
-import type { WaitCause } from '../subagents/provider.ts'
+import type { WaitCause } from '../contract/provider.ts'
 import type { CallRef, Failure, RerunCause, RunEvent } from './events.ts'
 
 export type AgentStatus = 'queued' | 'running' | 'completed' | 'failed' | 'cancelled' | 'reused'

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto'
 import { existsSync, readFileSync } from 'node:fs'
 import { limitMarkIn } from '../process/limit-mark.ts'
 import type { WiredRuntime } from '../runtime.ts'
-import type { Scope } from '../subagents/scope.ts'
+import type { Scope } from '../contract/scope.ts'
 
 const OWN_LIMITS = '/proc/self/limits'
 

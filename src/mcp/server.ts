@@ -12,7 +12,7 @@ import { formatDuration } from '../events/format.ts'
 import type { Json } from '../json.ts'
 import { VERSION } from '../package.ts'
 import type { WiredRuntime } from '../runtime.ts'
-import { canChangeThings, type Scope } from '../subagents/scope.ts'
+import { canChangeThings, type Scope } from '../contract/scope.ts'
 import { Connection, type ConnectionOptions } from './connection.ts'
 
 /** Above the limits on scripts, args and prompts, so that those refuse a call before this ends the connection. */

@@ -1,4 +1,4 @@
-import type { Effort } from '../subagents/scope.ts'
+import type { Effort } from '../contract/scope.ts'
 import type { RequestFailure } from './failure.ts'
 
 const DEFAULT_MAX_TOKENS = 32_000

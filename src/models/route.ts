@@ -1,7 +1,7 @@
 import type { Config } from '../config/schema.ts'
 import type { Env, Settings } from '../config/settings.ts'
 import { FanfoldError } from '../errors.ts'
-import type { AgentOptions, Scope } from '../subagents/scope.ts'
+import type { AgentOptions, Scope } from '../contract/scope.ts'
 import { type Endpoint, endpointOf } from './endpoint.ts'
 import { entryOf, joinModel, type ModelName, splitModel, vendorsOf } from './vendors.ts'
 

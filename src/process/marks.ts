@@ -4,7 +4,7 @@ import { createHash, randomInt, randomUUID } from 'node:crypto'
 // id, so that another process can find a run's trees without any record of them.
 
 /** Holds a process's marks, with spaces between them. Each nested Fanfold adds one. */
-export const MARKS_VARIABLE = 'FANFOLD_PROCESS_MARKS'
+const MARKS_VARIABLE = 'FANFOLD_PROCESS_MARKS'
 
 const SERIALS = 10_000_000
 // Several processes, such as Temporal workers, may start trees for one run.

@@ -6,12 +6,16 @@ import type { WatchdogMessage, Watched } from './watchdog.ts'
 const GRACE_MS = 2000
 
 const watched = new Map<string, Watched>()
+
+function hear(line: string): void {
+  const message = JSON.parse(line) as WatchdogMessage
+  if ('forget' in message) watched.delete(message.forget)
+  else watched.set(message.mark, message)
+}
+
 try {
-  for await (const line of createInterface({ input: process.stdin })) {
-    const message = JSON.parse(line) as WatchdogMessage
-    if ('forget' in message) watched.delete(message.forget)
-    else watched.set(message.mark, message)
-  }
+  for (const line of process.argv.slice(2)) hear(line)
+  for await (const line of createInterface({ input: process.stdin })) hear(line)
 } finally {
   if (watched.size > 0) {
     const tree = new ProcessTree([...watched.keys()])

@@ -31,7 +31,9 @@ function tell(message: WatchdogMessage): void {
 
 function startWatchdog(): void {
   // In a session of its own, it survives a signal to Fanfold's whole process group.
-  const child = spawn(process.execPath, [packageFile('dist/watchdog.js')], {
+  // What there is to watch goes with its start, so that there is no moment at which it runs and does not know.
+  const known = [...watched.values()].map((tree) => JSON.stringify(tree))
+  const child = spawn(process.execPath, [packageFile('dist/watchdog.js'), ...known], {
     cwd: '/',
     env: { ELECTRON_RUN_AS_NODE: '1' },
     detached: true,
@@ -45,5 +47,4 @@ function startWatchdog(): void {
   })
   child.unref()
   pipe = (child.stdin as Socket | null)?.on('error', () => {}).unref()
-  for (const tree of watched.values()) tell(tree)
 }

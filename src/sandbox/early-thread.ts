@@ -2,9 +2,9 @@ import { Thread } from './thread.ts'
 
 let early: Thread | undefined
 
-/** Starts a worker before any runtime exists, so that it boots while the rest of the program loads. */
+/** For the CLI: starts a worker before any runtime exists, so that it boots while the rest of the program loads. */
 export function startEarlyThread(): void {
-  early ??= new Thread()
+  early ??= new Thread({ ownsProcess: true })
 }
 
 export function takeEarlyThread(): Thread | undefined {

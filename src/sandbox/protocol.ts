@@ -8,6 +8,8 @@ export interface WorkerFiles {
 
 export interface WorkerData extends WorkerFiles {
   status: Int32Array
+  /** The process is Fanfold's own CLI, so its V8 flags are ours to set. */
+  ownsProcess: boolean
 }
 
 /** Slots of the shared `status`, which both sides can use while the worker is computing. */

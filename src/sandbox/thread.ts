@@ -39,11 +39,12 @@ export class Thread {
   /** How long the running step has been seen to run. */
   busyMs = 0
 
-  constructor() {
+  constructor({ ownsProcess = false } = {}) {
     const workerData: WorkerData = {
       wasm: createRequire(import.meta.url).resolve('quickjs-wasi/quickjs.wasm'),
       heap: packageFile('dist/sandbox-heap.bin'),
       status: this.#status,
+      ownsProcess,
     }
     this.#worker = new Worker(packageFile('dist/sandbox-worker.cjs'), {
       workerData,

@@ -2,7 +2,7 @@ import { createRequire } from 'node:module'
 import type * as Yaml from 'yaml'
 import type { AgentType } from '../config/agent-types.ts'
 import { isRecord } from '../json.ts'
-import { EFFORTS } from '../subagents/scope.ts'
+import { EFFORTS } from '../contract/scope.ts'
 import { mapTools, type MappedTools } from './tool-names.ts'
 
 const require = createRequire(import.meta.url)

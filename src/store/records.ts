@@ -3,7 +3,7 @@ import type { TotalUsage } from '../budget/usage.ts'
 import type { Settings } from '../config/settings.ts'
 import type { Outcome, RunStopReason } from '../events/events.ts'
 import type { Json, JsonObject } from '../json.ts'
-import type { RecordedRead } from '../subagents/provider.ts'
+import type { RecordedRead } from '../contract/provider.ts'
 
 /** What is known of a run when it starts. */
 export interface RunRecord {
@@ -72,5 +72,6 @@ export interface CallResult {
 }
 
 export interface StoredCall extends CallRequest {
+  options?: JsonObject
   result?: CallResult
 }

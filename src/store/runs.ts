@@ -3,15 +3,7 @@ import type { CallRef, Outcome, RunEvent } from '../events/events.ts'
 import { fromColumns, type ResultColumns } from './call-rows.ts'
 import type { Database } from './database.ts'
 import type { Presence } from './presence.ts'
-import type {
-  CallRequest,
-  CallResult,
-  RunEnding,
-  RunInput,
-  RunRecord,
-  StoredCall,
-  StoredRun,
-} from './records.ts'
+import type { CallResult, RunEnding, RunInput, RunRecord, StoredCall, StoredRun } from './records.ts'
 import { ROWS_PER_RUN, RunWriter } from './run-writer.ts'
 
 interface RunRow {
@@ -132,7 +124,7 @@ export class RunStore {
       runId,
       seq,
     )
-    return row && { ...(JSON.parse(row.request) as CallRequest), result: fromColumns(row) }
+    return row && { ...(JSON.parse(row.request) as StoredCall), result: fromColumns(row) }
   }
 
   /** The results of a run's calls, by `seq`. */

@@ -1,6 +1,6 @@
 import type { Usage } from '../budget/usage.ts'
 import type { Json, JsonObject } from '../json.ts'
-import type { RecordedRead, StopReason } from '../subagents/provider.ts'
+import type { RecordedRead, StopReason } from '../contract/provider.ts'
 
 /**
  * A piece of an answer, in the order in which it came. A `text` block is the next `length` code units of the

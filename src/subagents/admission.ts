@@ -3,8 +3,8 @@ import { checkWhole } from '../config/resolve.ts'
 import type { Grant } from '../config/settings.ts'
 import { FanfoldError } from '../errors.ts'
 import { compileSchema } from '../schema/schema.ts'
-import type { Capabilities, SubagentProvider } from './provider.ts'
-import { narrowFilter, type AgentOptions, type Scope, type ToolFilter } from './scope.ts'
+import type { Capabilities, SubagentProvider } from '../contract/provider.ts'
+import { narrowFilter, type AgentOptions, type Scope, type ToolFilter } from '../contract/scope.ts'
 import type { SubagentRequest } from './service.ts'
 
 const CONTROLS: Record<keyof Capabilities, string> = {

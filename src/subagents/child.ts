@@ -1,9 +1,15 @@
 import { BYTES_PER_TOKEN, type Usage } from '../budget/usage.ts'
 import { FanfoldError, messageOf } from '../errors.ts'
 import { ChildMeter } from './meter.ts'
-import type { Progress, ProviderRequest, SubagentProvider, SubagentResult, SubagentRun } from './provider.ts'
+import type {
+  Progress,
+  ProviderRequest,
+  SubagentProvider,
+  SubagentResult,
+  SubagentRun,
+} from '../contract/provider.ts'
 import { checkResult } from './result.ts'
-import { canChangeThings, type Scope } from './scope.ts'
+import { canChangeThings, type Scope } from '../contract/scope.ts'
 import type { SubagentRequest } from './service.ts'
 
 interface ChildSpec {

@@ -3,8 +3,8 @@ import { isRecord } from '../json.ts'
 import { Listeners } from '../listeners.ts'
 import { admit, childScope } from './admission.ts'
 import { Child } from './child.ts'
-import type { SubagentProvider, SubagentRun } from './provider.ts'
-import type { Scope } from './scope.ts'
+import type { SubagentProvider, SubagentRun } from '../contract/provider.ts'
+import type { Scope } from '../contract/scope.ts'
 import type { SubagentEvent, SubagentRequest, Subagents } from './service.ts'
 
 export class SubagentRegistry implements Subagents {

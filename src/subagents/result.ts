@@ -3,7 +3,7 @@ import { FanfoldError } from '../errors.ts'
 import { isRecord } from '../json.ts'
 import { copyPlainJson } from '../plain-json.ts'
 import { compileSchema } from '../schema/schema.ts'
-import { STOP_REASONS, type SubagentResult } from './provider.ts'
+import { STOP_REASONS, type SubagentResult } from '../contract/provider.ts'
 
 const MAX_DIAGNOSTIC_BYTES = 4096
 

@@ -1,6 +1,6 @@
 import { Ledger } from '../budget/ledger.ts'
 import type { Env, Settings } from '../config/settings.ts'
-import type { Scope } from './scope.ts'
+import type { Scope } from '../contract/scope.ts'
 
 /** The top of a tree of children. When Fanfold itself was started by an external child, the environment carries that child's depth and its limit. */
 export function rootScope(id: string, settings: Settings, env: Env): Scope {

@@ -1,6 +1,6 @@
 import type { Grant } from '../config/settings.ts'
-import type { Progress, StopReason, SubagentProvider, SubagentRun } from './provider.ts'
-import type { AgentOptions, Scope, ToolFilter } from './scope.ts'
+import type { Progress, StopReason, SubagentProvider, SubagentRun } from '../contract/provider.ts'
+import type { AgentOptions, Scope, ToolFilter } from '../contract/scope.ts'
 
 export interface SubagentRequest {
   prompt: string

@@ -2,7 +2,7 @@ import { checkWhole } from '../config/resolve.ts'
 import { FanfoldError } from '../errors.ts'
 import type { JsonObject } from '../json.ts'
 import { AGENT_OPTIONS } from '../script/agent-options.ts'
-import { EFFORTS, type Effort } from '../subagents/scope.ts'
+import { EFFORTS, type Effort } from '../contract/scope.ts'
 import { clip } from '../text.ts'
 
 export interface CallOptions {

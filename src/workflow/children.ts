@@ -1,5 +1,5 @@
 import { narrowGrants } from '../subagents/admission.ts'
-import { narrowFilter, passesFilter } from '../subagents/scope.ts'
+import { narrowFilter, passesFilter } from '../contract/scope.ts'
 import type { RunContext } from './context.ts'
 import { LiveCall, type Admitted, type Answer, type Call } from './live-call.ts'
 import { concurrencyByCpus, IN_PROCESS_CONCURRENCY, Slots } from './slots.ts'

@@ -1,7 +1,7 @@
 import { messageOf } from '../errors.ts'
 import { placeholderFor } from '../schema/schema.ts'
-import type { SubagentProvider } from '../subagents/provider.ts'
-import type { Scope } from '../subagents/scope.ts'
+import type { SubagentProvider } from '../contract/provider.ts'
+import type { Scope } from '../contract/scope.ts'
 import { lacks, type RunContext } from './context.ts'
 
 const checked = new WeakMap<RunContext, Map<string, Promise<void>>>()

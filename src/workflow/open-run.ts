@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto'
 import type { RunInput } from '../store/records.ts'
 import type { RunWriter } from '../store/run-writer.ts'
 import type { Store } from '../store/store.ts'
-import type { Scope } from '../subagents/scope.ts'
+import type { Scope } from '../contract/scope.ts'
 import { emptyJournal, readJournal, type Journal } from './journal.ts'
 import type { Plan } from './plan.ts'
 

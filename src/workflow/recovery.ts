@@ -1,6 +1,6 @@
 import { messageOf } from '../errors.ts'
-import type { SubagentProvider } from '../subagents/provider.ts'
-import type { Scope } from '../subagents/scope.ts'
+import type { SubagentProvider } from '../contract/provider.ts'
+import type { Scope } from '../contract/scope.ts'
 import type { Subagents } from '../subagents/service.ts'
 import type { RunContext } from './context.ts'
 import { markStale, type Journal, type Recorded } from './journal.ts'

@@ -2,8 +2,8 @@ import { digestOf } from '../agent/digest.ts'
 import type { RerunCause } from '../events/events.ts'
 import { canonicalJson } from '../json.ts'
 import type { RunStore } from '../store/runs.ts'
-import type { RecordedRead } from '../subagents/provider.ts'
-import type { Scope } from '../subagents/scope.ts'
+import type { RecordedRead } from '../contract/provider.ts'
+import type { Scope } from '../contract/scope.ts'
 import type { Journal, Recorded } from './journal.ts'
 
 export type RepeatRead = (read: RecordedRead, scope: Scope) => Promise<string>

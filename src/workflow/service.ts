@@ -3,7 +3,7 @@ import type { Outcome, RunEvent } from '../events/events.ts'
 import type { RunView } from '../events/view.ts'
 import type { Json } from '../json.ts'
 import type { Meta } from '../script/meta.ts'
-import type { Scope } from '../subagents/scope.ts'
+import type { Scope } from '../contract/scope.ts'
 
 export interface RunOptions {
   /** The script's text, and the path or name that errors give. An ending of `.ts` means TypeScript. */

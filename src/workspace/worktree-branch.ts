@@ -40,7 +40,7 @@ export async function saveToBranch(checkout: Checkout, message: string): Promise
     tree === (await git(['rev-parse', `${head}^{tree}`]))
       ? head
       : await git(['commit-tree', tree, '-p', head], `${message.replaceAll('\0', '')}\n`)
-  const branch = commit === base ? undefined : await createBranch(git, basename(folder), commit, tree)
+  const branch = commit === base ? undefined : await createBranch(git, basename(folder), commit)
 
   if (nested.length > 0) {
     const rest = branch ? ` All else is on the branch ${branch}.` : ''
@@ -61,19 +61,17 @@ async function nestedRepositories(git: Git, folder: string): Promise<string[]> {
   return nested
 }
 
-async function createBranch(git: Git, name: string, commit: string, tree: string): Promise<string> {
-  let failure: unknown
-  // The first name is impossible beside a branch that is called just "fanfold".
-  for (const branch of [`fanfold/${name}`, `fanfold-${name}`]) {
+/** Never moves a branch. One that already holds the same files counts as made, by an earlier attempt or a worker that shares the repository. */
+export async function createBranch(git: Git, name: string, commit: string): Promise<string> {
+  const treeOf = (revision: string): Promise<string> =>
+    git(['rev-parse', '--verify', '--quiet', `${revision}^{tree}`])
+  const tree = await treeOf(commit)
+  const create = async (branch: string): Promise<string> => {
     const ref = `refs/heads/${branch}`
-    try {
-      const existing = await git(['rev-parse', '--verify', '--quiet', `${ref}^{tree}`]).catch(() => undefined)
-      // The empty old value makes git refuse to move a branch that exists.
-      if (existing !== tree) await git(['update-ref', ref, commit, ''])
-      return branch
-    } catch (error) {
-      failure = error
-    }
+    // The empty old value makes git refuse to move a branch that exists.
+    if ((await treeOf(ref).catch(() => undefined)) !== tree) await git(['update-ref', ref, commit, ''])
+    return branch
   }
-  throw failure
+  // The first name is impossible beside a branch that is called just "fanfold".
+  return create(`fanfold/${name}`).catch(() => create(`fanfold-${name}`))
 }

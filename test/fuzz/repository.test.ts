@@ -33,9 +33,9 @@ test('any front matter gives an agent type that the config would accept, with no
     'mcpServers',
   )
   const property = fc.property(fc.array(fc.tuple(key, textOf(YAML, 6)), { maxLength: 4 }), (fields) => {
-    const { type } = parseAgentFile(
-      `---\n${fields.map(([name, text]) => `${name}: ${text}\n`).join('')}---\nBody`,
-    )
+    const {
+      type: { leftOut: _notice, ...type },
+    } = parseAgentFile(`---\n${fields.map(([name, text]) => `${name}: ${text}\n`).join('')}---\nBody`)
     expect(agentTypesConfig.agentTypes.safeParse({ type }).error).toBeUndefined()
     expect([type.provider, type.allow, type.mcpServers]).toEqual([undefined, undefined, undefined])
   })

@@ -134,7 +134,7 @@ describe('when Fanfold dies', () => {
     return child
   }
   const watchdogsOf = ({ pid }) =>
-    processes().filter(({ parent, command }) => parent === pid && command.endsWith('watchdog.js'))
+    processes().filter(({ parent, command }) => parent === pid && command.includes('watchdog.js'))
   const stubborn = (sleep) => `trap '' TERM; (${onLinux ? 'env -i setsid' : ''} ${sleep} &); exec ${sleep}`
 
   test('by SIGKILL to its whole group, the watchdog ends its children and then itself', async () => {

@@ -4,7 +4,7 @@ import { execa } from 'execa'
 import { expect, test } from 'vitest'
 import { packageFile } from '../../src/package.ts'
 import { AGENT_OPTIONS } from '../../src/script/agent-options.ts'
-import { EFFORTS } from '../../src/subagents/scope.ts'
+import { EFFORTS } from '../../src/contract/scope.ts'
 import { newUser } from '../support/cli.ts'
 import { tempFolder, writeFiles } from '../support/folders.ts'
 

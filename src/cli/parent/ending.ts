@@ -1,7 +1,7 @@
 import type { ErrorCode, Fault } from '../../errors.ts'
 import type { RunStopReason } from '../../events/events.ts'
 import { formatDuration } from '../../events/format.ts'
-import type { SubagentResult } from '../../subagents/provider.ts'
+import type { SubagentResult } from '../../contract/provider.ts'
 import { EXIT } from '../exit.ts'
 
 export interface Ending {

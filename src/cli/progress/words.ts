@@ -1,7 +1,7 @@
 import type { RunEvent } from '../../events/events.ts'
 import { formatDuration } from '../../events/format.ts'
 import type { AgentStatus, RunView, StatusCounts } from '../../events/view.ts'
-import type { WaitCause } from '../../subagents/provider.ts'
+import type { WaitCause } from '../../contract/provider.ts'
 import { clip, formatCount } from '../../text.ts'
 import { inert, inertLine } from '../output.ts'
 

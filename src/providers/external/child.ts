@@ -5,13 +5,13 @@ import { FanfoldError } from '../../errors.ts'
 import { SIZE_LIMITS } from '../../limits.ts'
 import type { TokenCounts } from '../../models/prices.ts'
 import { spawnOwned, type OwnedProcess } from '../../process/owned.ts'
-import type { Progress, ProviderRequest } from '../../subagents/provider.ts'
+import type { Progress, ProviderRequest } from '../../contract/provider.ts'
 import { clip, formatBytes } from '../../text.ts'
 import { settingOf, type Binding } from './binding.ts'
-import { JsonLines, type Message } from './json-lines.ts'
+import { JsonLines, type Message } from '../../process/json-lines.ts'
 import type { Launch } from './launch.ts'
 import { Meter } from './meter.ts'
-import { redact } from './redact.ts'
+import { redact } from '../../process/redact.ts'
 
 /** How long the last output may lag behind the exit, or the exit behind the end of the output. */
 const DRAIN_MS = 1000

@@ -1,4 +1,4 @@
-import type { SubagentResult } from '../../subagents/provider.ts'
+import type { SubagentResult } from '../../contract/provider.ts'
 import type { Child } from './child.ts'
 
 export type Ending = Omit<SubagentResult, 'text' | 'usage' | 'reads'>

@@ -1,7 +1,7 @@
 import { addUsage, NO_USAGE, tokensOf, type TotalUsage, type Usage } from '../../budget/usage.ts'
 import type { Config } from '../../config/schema.ts'
 import { pricerFor, type TokenCounts } from '../../models/prices.ts'
-import type { ProviderRequest } from '../../subagents/provider.ts'
+import type { ProviderRequest } from '../../contract/provider.ts'
 
 /** Prices what a child uses, and reports it as it comes. */
 export class Meter {

@@ -1,4 +1,4 @@
-import type { SubagentProvider } from '../../subagents/provider.ts'
+import type { SubagentProvider } from '../../contract/provider.ts'
 import { bindingsOf, type Services } from './binding.ts'
 
 /** Covers the protocol's cancel before the two graces, and the forced kill after them. */

@@ -2,7 +2,7 @@ import type { Writable } from 'node:stream'
 import type { ZodType } from 'zod'
 import { isRecord } from '../../json.ts'
 import type { Child } from './child.ts'
-import { MAX_LINE, type Message } from './json-lines.ts'
+import { MAX_LINE, type Message } from '../../process/json-lines.ts'
 import type { Launch } from './launch.ts'
 import { startFolder } from './start-folder.ts'
 

@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events'
 import { type AgentServices, type AgentSpec, modelFor, openAgent } from '../../agent/agent.ts'
 import type { Equip } from '../../agent/tool.ts'
-import type { ProviderRequest, SubagentRun } from '../../subagents/provider.ts'
+import type { ProviderRequest, SubagentRun } from '../../contract/provider.ts'
 
 export async function startChild(
   provider: 'spawn' | 'fork',

@@ -1,19 +1,21 @@
 import type { AgentServices } from '../../agent/agent.ts'
 import { pricerFor } from '../../models/prices.ts'
 import { resolveRoute } from '../../models/route.ts'
-import type { Scope } from '../../subagents/scope.ts'
+import type { Scope } from '../../contract/scope.ts'
+
+export interface PrepareServices extends AgentServices {
+  /** Rejects if the scope's filter names a tool that does not exist. */
+  checkTools(scope: Scope): Promise<void>
+}
 
 /** What the built-in workflows ask for. Checking any other name loads all the tools. */
 const READING_TOOLS = ['read', 'list', 'search']
 
 /** Dry runs come here too, so it loads no model library, and the price table only for a dollar budget. */
-export async function prepare(scope: Scope, services: AgentServices): Promise<{ model: string }> {
+export async function prepare(scope: Scope, services: PrepareServices): Promise<{ model: string }> {
   const { config, env } = services
   const { allow = [], deny = [] } = scope.toolFilter ?? {}
-  if ([...allow, ...deny].some((name) => !READING_TOOLS.includes(name))) {
-    const { Toolbox } = await import('../../tools/delegation/toolbox.ts')
-    new Toolbox(services).checkFilter(scope)
-  }
+  if ([...allow, ...deny].some((name) => !READING_TOOLS.includes(name))) await services.checkTools(scope)
   const { name } = resolveRoute(scope, config, env)
   try {
     scope.ledger.refuseUnpriced(name)

@@ -1,11 +1,10 @@
-import type { AgentServices } from '../../agent/agent.ts'
 import type { Equip } from '../../agent/tool.ts'
 import { delegationSettings } from '../../config/delegation-settings.ts'
-import type { SubagentProvider } from '../../subagents/provider.ts'
-import { prepare } from './prepare.ts'
+import type { SubagentProvider } from '../../contract/provider.ts'
+import { prepare, type PrepareServices } from './prepare.ts'
 
 /** `spawn` and `fork`. This file stays light: the agent loop loads on first use. */
-export function inProcessProviders(services: AgentServices & { equip: Equip }): SubagentProvider[] {
+export function inProcessProviders(services: PrepareServices & { equip: Equip }): SubagentProvider[] {
   let loading: Promise<typeof import('./child.ts')> | undefined
   const load = () => (loading ??= import('./child.ts'))
   return (['spawn', 'fork'] as const).map((name) => ({

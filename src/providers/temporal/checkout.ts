@@ -3,6 +3,7 @@ import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { git, gitLine } from '../../workspace/git.ts'
 import { repositoryRoot } from '../../workspace/paths.ts'
+import { createBranch } from '../../workspace/worktree-branch.ts'
 import { MAX_PAYLOAD_BYTES, tooLarge, type Changes, type Job } from './messages.ts'
 
 /** The commit of a workspace, and its folder within the repository. Without a repository or a commit, nothing. */
@@ -37,16 +38,7 @@ export async function importBranch(cwd: string, name: string, { commit, bundle }
     await git(cwd, ['bundle', 'unbundle', file])
   })
   await git(cwd, ['rev-list', '--quiet', '--objects', `${commit}^{commit}`, '--not', '--all'])
-
-  const create = async (branch: string): Promise<string> => {
-    const ref = `refs/heads/${branch}`
-    // A worker on this machine may share the repository.
-    const existing = await gitLine(cwd, ['rev-parse', '--verify', '--quiet', ref]).catch(() => undefined)
-    if (existing !== commit) await git(cwd, ['update-ref', ref, commit, ''])
-    return branch
-  }
-  // The first name is impossible beside a branch that is called just "fanfold".
-  return create(`fanfold/${name}`).catch(() => create(`fanfold-${name}`))
+  return createBranch((args) => gitLine(cwd, args), name, commit)
 }
 
 async function withBundleFile<Result>(work: (file: string) => Promise<Result>): Promise<Result> {

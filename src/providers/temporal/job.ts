@@ -1,5 +1,5 @@
 import type { TotalUsage } from '../../budget/usage.ts'
-import type { ProviderRequest } from '../../subagents/provider.ts'
+import type { ProviderRequest } from '../../contract/provider.ts'
 import type { Job } from './messages.ts'
 
 export function jobOf(request: ProviderRequest, checkout: Job['checkout'], carried: TotalUsage): Job {

@@ -4,8 +4,8 @@ import { z } from 'zod'
 import type { TotalUsage } from '../../budget/usage.ts'
 import { GRANTS } from '../../config/settings.ts'
 import { FanfoldError } from '../../errors.ts'
-import type { Progress, SubagentResult } from '../../subagents/provider.ts'
-import { EFFORTS } from '../../subagents/scope.ts'
+import type { Progress, SubagentResult } from '../../contract/provider.ts'
+import { EFFORTS } from '../../contract/scope.ts'
 import { formatBytes } from '../../text.ts'
 
 /** Temporal's limit is 2 MB a payload. The rest is for the envelope. */

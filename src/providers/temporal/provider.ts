@@ -1,7 +1,7 @@
 import type { Config } from '../../config/schema.ts'
 import type { Env } from '../../config/settings.ts'
 import type { Store } from '../../store/store.ts'
-import type { SubagentProvider } from '../../subagents/provider.ts'
+import type { SubagentProvider } from '../../contract/provider.ts'
 import type { Coordinator } from './coordinator.ts'
 import { cancelPatienceMs, temporalSettings } from './settings.ts'
 

@@ -1,5 +1,5 @@
 import { addUsage, NO_USAGE, tokensOf, type TotalUsage } from '../../budget/usage.ts'
-import type { Progress } from '../../subagents/provider.ts'
+import type { Progress } from '../../contract/provider.ts'
 import type { Status } from './messages.ts'
 import type { Pending } from './server.ts'
 import { usageBeyond } from './usage.ts'

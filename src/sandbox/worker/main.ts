@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8'
 import { parentPort, workerData } from 'node:worker_threads'
 import { messageOf } from '../../errors.ts'
 import type { StepOutput } from '../contract.ts'
@@ -6,7 +7,10 @@ import { type Answer, type Command, STATUS, type WorkerData } from '../protocol.
 import { Session } from './session.ts'
 import { loadImage } from './vm.ts'
 
-const { status, ...files } = workerData as WorkerData
+const { status, ownsProcess, ...files } = workerData as WorkerData
+// By default V8 starts optimising the interpreter within a script's first lines, and a process waits for that before it
+// exits, which takes as long as a short run. Set any earlier, a flag would make this thread boot without its code cache.
+if (ownsProcess) setFlagsFromString('--wasm-tiering-budget=1000000000')
 const image = loadImage(files)
 const sessions = new Map<number, Session>()
 

@@ -8,7 +8,7 @@ import { endsWithin } from '../../teardown.ts'
 import { Inbox } from '../../store/inbox.ts'
 import type { Store } from '../../store/store.ts'
 import { clip, formatCount } from '../../text.ts'
-import type { SubagentResult } from '../provider.ts'
+import type { SubagentResult } from '../../contract/provider.ts'
 import type { Mailbox } from './mailbox.ts'
 import { childTimer, type Parent } from './parent.ts'
 

@@ -1,6 +1,6 @@
 import { z } from 'zod'
 import { GRANTS } from '../../config/settings.ts'
-import { EFFORTS, narrowFilter, type Scope } from '../scope.ts'
+import { EFFORTS, narrowFilter, type Scope } from '../../contract/scope.ts'
 
 const names = z.array(z.string())
 

@@ -1,6 +1,6 @@
 import type { DelegationSettings } from '../../config/delegation-settings.ts'
 import type { Inbox } from '../../store/inbox.ts'
-import type { StopReason } from '../provider.ts'
+import type { StopReason } from '../../contract/provider.ts'
 
 export type ChildNotice = { subagentId: string; label: string } & (
   | { type: 'subagent-report'; output: string }

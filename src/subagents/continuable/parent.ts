@@ -1,6 +1,6 @@
 import { FanfoldError, type Fault } from '../../errors.ts'
 import { formatDuration } from '../../events/format.ts'
-import type { Scope } from '../scope.ts'
+import type { Scope } from '../../contract/scope.ts'
 import type { Mailbox } from './mailbox.ts'
 
 /** One live agent or connection, as the owner of what it starts. Loading a session again makes a new one. */

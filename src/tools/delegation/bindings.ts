@@ -1,7 +1,7 @@
 import type { AgentType } from '../../config/agent-types.ts'
 import type { BindingConfig } from '../../config/delegation.ts'
 import { FanfoldError } from '../../errors.ts'
-import type { Scope } from '../../subagents/scope.ts'
+import type { Scope } from '../../contract/scope.ts'
 import type { SubagentRequest, Subagents } from '../../subagents/service.ts'
 
 /** What one delegation tool starts. */

@@ -8,8 +8,8 @@ import { FanfoldError } from '../../errors.ts'
 import { withoutCredentials } from '../../process/environment.ts'
 import { endsWithin } from '../../teardown.ts'
 import { anchored } from '../../providers/external/launch.ts'
-import { redact } from '../../providers/external/redact.ts'
-import type { Scope } from '../../subagents/scope.ts'
+import { redact } from '../../process/redact.ts'
+import type { Scope } from '../../contract/scope.ts'
 import { OwnedTransport } from './stdio.ts'
 
 const GOODBYE_MS = 1000

@@ -2,7 +2,7 @@ import type { AgentServices } from '../../agent/agent.ts'
 import type { Tool } from '../../agent/tool.ts'
 import { FanfoldError } from '../../errors.ts'
 import { allStopped } from '../../teardown.ts'
-import { mcpServerOf, namesTool, passesFilter, type Scope, type ToolFilter } from '../../subagents/scope.ts'
+import { mcpServerOf, namesTool, passesFilter, type Scope, type ToolFilter } from '../../contract/scope.ts'
 import { linkTo } from './link.ts'
 import { McpServer } from './server.ts'
 

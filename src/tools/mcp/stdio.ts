@@ -3,7 +3,7 @@ import type { JSONRPCMessage, Transport } from '@modelcontextprotocol/client'
 import { messageOf } from '../../errors.ts'
 import { spawnOwned, type OwnedOptions, type OwnedProcess } from '../../process/owned.ts'
 import { endsWithin } from '../../teardown.ts'
-import { JsonLines } from '../../providers/external/json-lines.ts'
+import { JsonLines } from '../../process/json-lines.ts'
 
 const STDERR_KEPT = 1200
 /** How long the last output may lag behind the exit. */

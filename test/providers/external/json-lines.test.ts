@@ -1,6 +1,6 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { JsonLines } from '../../../src/providers/external/json-lines.ts'
+import { JsonLines } from '../../../src/process/json-lines.ts'
 
 const message = fc
   .dictionary(fc.string(), fc.jsonValue({ maxDepth: 2 }))

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto'
 import { z } from 'zod'
 import type { TokenCounts } from '../../../models/prices.ts'
-import type { StopReason } from '../../../subagents/provider.ts'
+import type { StopReason } from '../../../contract/provider.ts'
 import type { Child } from '../child.ts'
 import type { Ending } from '../driver.ts'
 import type { Rpc } from '../rpc.ts'

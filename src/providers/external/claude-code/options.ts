@@ -6,9 +6,9 @@ import type { Grant } from '../../../config/settings.ts'
 import { FanfoldError } from '../../../errors.ts'
 import { readUserFile } from '../../../user-file.ts'
 import type { Child } from '../child.ts'
-import { parseJson } from '../json-lines.ts'
+import { parseJson } from '../../../process/json-lines.ts'
 import { environmentOf } from '../launch.ts'
-import { credentialNames } from '../redact.ts'
+import { credentialNames } from '../../../process/redact.ts'
 
 const MAX_SETTINGS_BYTES = 4 * 1024 * 1024
 const KEYS = [

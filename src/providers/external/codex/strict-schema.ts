@@ -1,5 +1,5 @@
 import { isRecord } from '../../../json.ts'
-import { parseJson } from '../json-lines.ts'
+import { parseJson } from '../../../process/json-lines.ts'
 
 type Node = Record<string, unknown>
 

@@ -1,7 +1,7 @@
 import type { RerunCause } from '../../../events/events.ts'
 import { formatDuration } from '../../../events/format.ts'
 import type { AgentStatus, AgentView, Wait } from '../../../events/view.ts'
-import type { WaitCause } from '../../../subagents/provider.ts'
+import type { WaitCause } from '../../../contract/provider.ts'
 import type { Run } from './use-run.ts'
 
 export type AgentState = AgentStatus | 'waiting' | 'interrupted'

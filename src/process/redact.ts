@@ -1,5 +1,5 @@
-import type { Env } from '../../config/settings.ts'
-import { withoutCredentials } from '../../process/environment.ts'
+import type { Env } from '../config/settings.ts'
+import { withoutCredentials } from './environment.ts'
 
 /** Shorter values, such as `1` or `true`, would blank out ordinary words. */
 const SHORTEST_SECRET = 8

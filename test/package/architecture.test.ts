@@ -1,0 +1,38 @@
+import { readdirSync, readFileSync } from 'node:fs'
+import { dirname, join, sep } from 'node:path'
+import { fileURLToPath } from 'node:url'
+import { expect, test } from 'vitest'
+
+const SOURCE = fileURLToPath(new URL('../../src', import.meta.url))
+
+// As in CONTRIBUTING.md, from the top. The files directly in src/ that are not named lie below all of them.
+const LAYERS = [
+  ['cli', 'index.ts'],
+  ['mcp', 'viewer'],
+  ['runtime.ts'],
+  ['tools'],
+  ['workflow', 'jobs', 'builtins'],
+  ['providers'],
+  ['subagents'],
+  ['sandbox', 'script', 'schema', 'agent', 'models', 'process', 'workspace'],
+  ['store', 'events', 'contract', 'budget', 'config'],
+]
+
+function layerOf(file) {
+  const [part, ...rest] = file.split(sep)
+  const layer = LAYERS.findIndex((parts) => parts.includes(part))
+  if (layer === -1 && rest.length > 0) throw new Error(`Give src/${part} a layer.`)
+  return layer === -1 ? LAYERS.length : layer
+}
+
+test('imports point downward', () => {
+  const imports = readdirSync(SOURCE, { recursive: true })
+    .filter((file) => /\.tsx?$/.test(file))
+    .flatMap((file) =>
+      [...readFileSync(join(SOURCE, file), 'utf8').matchAll(/(?:from |import\()'(\.[^']+)'/g)].map(
+        ([, path]) => [file, join(dirname(file), path)],
+      ),
+    )
+  expect(imports.length).toBeGreaterThan(500)
+  expect(imports.filter(([from, to]) => layerOf(to) < layerOf(from))).toEqual([])
+})
