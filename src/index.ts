@@ -1,4 +1,12 @@
-export { createRuntime, type Runtime, type RuntimeOptions } from './runtime.ts'
+import type { Runtime, RuntimeOptions } from './runtime-types.ts'
+import { wireRuntime } from './runtime.ts'
+
+export async function createRuntime(options: RuntimeOptions = {}): Promise<Runtime> {
+  const { workflows, subagents, jobs, close } = await wireRuntime(options)
+  return { workflows, subagents, jobs, close }
+}
+
+export type { Runtime, RuntimeOptions }
 export { FanfoldError, type ErrorCode, type Fault } from './errors.ts'
 
 export type { Usage } from './budget/usage.ts'

@@ -4,43 +4,22 @@ import { loadConfig } from './config/load.ts'
 import { stateFolder } from './config/places.ts'
 import { resolveSettings } from './config/resolve.ts'
 import type { Config } from './config/schema.ts'
-import type { Env, Settings, SettingsInput } from './config/settings.ts'
+import type { Env, Settings } from './config/settings.ts'
 import { JobRegistry } from './jobs/registry.ts'
 import { allStopped } from './teardown.ts'
 import { externalProviders } from './providers/external/providers.ts'
 import { inProcessProviders } from './providers/in-process/providers.ts'
 import { temporalProvider } from './providers/temporal/provider.ts'
+import type { Runtime, RuntimeOptions } from './runtime-types.ts'
 import { createSandbox } from './sandbox/sandbox.ts'
 import { Store } from './store/store.ts'
-import type { SubagentProvider } from './contract/provider.ts'
 import { SubagentRegistry } from './subagents/registry.ts'
 import { rootScope } from './subagents/root-scope.ts'
 import type { Scope } from './contract/scope.ts'
-import type { Subagents } from './subagents/service.ts'
 import type { Delegation } from './tools/delegation/delegation.ts'
 import { WorkflowEngine } from './workflow/engine.ts'
 import type { RepeatRead } from './workflow/refresh.ts'
-import type { Workflows } from './workflow/service.ts'
 import { IN_PROCESS_CONCURRENCY } from './workflow/slots.ts'
-
-export interface RuntimeOptions extends SettingsInput {
-  /** The state folder. Default: `$FANFOLD_HOME`, else the user's state folder. */
-  home?: string
-  /** Added to the built-in ones. */
-  providers?: SubagentProvider[]
-  /** A config file or object, laid over the user's config file. */
-  config?: string | Config
-  /** Where keys and folders are looked up. Default: `process.env`. */
-  env?: Env
-}
-
-export interface Runtime {
-  readonly workflows: Workflows
-  readonly subagents: Subagents
-  readonly jobs: JobRegistry
-  /** Cancels what is still running and waits for it. Afterwards nothing keeps the process alive. Rejects with `TEARDOWN_FAILED` if a stop cannot be confirmed. */
-  close(): Promise<void>
-}
 
 /** The runtime as our own front ends see it. The package does not export it. */
 export interface WiredRuntime extends Runtime {
@@ -51,11 +30,6 @@ export interface WiredRuntime extends Runtime {
   /** A scope at the top of a tree, with the runtime's settings and a ledger of its own, for a parent agent or a connection. */
   rootScope(id: string): Scope
   delegation(): Promise<Delegation>
-}
-
-export async function createRuntime(options: RuntimeOptions = {}): Promise<Runtime> {
-  const { workflows, subagents, jobs, close } = await wireRuntime(options)
-  return { workflows, subagents, jobs, close }
 }
 
 export async function wireRuntime(options: RuntimeOptions = {}): Promise<WiredRuntime> {

@@ -9,7 +9,7 @@ const SOURCE = fileURLToPath(new URL('../../src', import.meta.url))
 const LAYERS = [
   ['cli', 'index.ts'],
   ['mcp', 'viewer'],
-  ['runtime.ts'],
+  ['runtime.ts', 'runtime-types.ts'],
   ['tools'],
   ['workflow', 'jobs', 'builtins'],
   ['providers'],
