@@ -3,54 +3,13 @@ import { fork } from 'node:child_process'
 import { once } from 'node:events'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { median, round, row } from './support.mjs'
+import { WORKLOADS } from './workloads.mjs'
 
 const WARM_UPS = 3
-const TOTAL = '.reduce((sum, text) => sum + text.length, 0)'
-const range = (length) => `Array.from({ length: ${length} }, (_, i) => i)`
 
-const WORKLOADS = [
-  {
-    name: 'One call, start to disposal',
-    target: 10,
-    samples: 21,
-    expected: 2048,
-    script: "return (await agent('one')).length",
-  },
-  {
-    name: '`parallel`, 1,000 calls',
-    target: 4,
-    samples: 15,
-    expected: 2048e3,
-    script: `return (await parallel(${range(1000)}.map((i) => () => agent('item ' + i))))${TOTAL}`,
-  },
-  {
-    name: '`pipeline`, 4,000 items × 3 stages',
-    target: 4,
-    samples: 7,
-    expected: 4 * 2048e3,
-    script: `return (await pipeline(${range(4000)}, (i) => agent('read ' + i), (text) => agent('check ' + text.slice(0, 40)), (text) => agent('sum ' + text.slice(0, 40))))${TOTAL}`,
-  },
-  {
-    name: '1,000 calls in sequence',
-    target: 2,
-    samples: 15,
-    expected: 2048e3,
-    script:
-      "let sum = 0; for (let i = 0; i < 1000; i++) sum += (await agent('item ' + i)).length; return sum",
-  },
-  {
-    name: 'Pure computation in the script',
-    samples: 5,
-    expected: 5000,
-    script: `const rows = ${range(100_000)}.map((i) => ({ file: 'src/' + ((i * 7919) % 5000) + '.ts', line: i }))
-      rows.sort((a, b) => (a.file < b.file ? -1 : a.file > b.file ? 1 : a.line - b.line))
-      return new Set(JSON.parse(JSON.stringify(rows)).map(({ file }) => file)).size`,
-  },
-]
-
-async function withEngines(work) {
+async function withEngines(execArgv, work) {
   const processes = ['reference', 'fanfold'].map((name) =>
-    fork(new URL('engine-process.mjs', import.meta.url), [name], { execArgv: ['--expose-gc'] }),
+    fork(new URL('engine-process.mjs', import.meta.url), [name], { execArgv }),
   )
   for (const child of processes) child.on('exit', (code) => code && process.exit(code))
   await Promise.all(processes.map((child) => once(child, 'message')))
@@ -67,7 +26,7 @@ async function withEngines(work) {
   for (const child of processes) child.disconnect()
 }
 
-await withEngines(async (askBoth) => {
+await withEngines([], async (askBoth) => {
   for (const { name, target, samples, script, expected } of WORKLOADS) {
     const pairs = []
     for (let count = 0; count < WARM_UPS + samples; count++) pairs.push(await askBoth({ script, expected }))
@@ -83,8 +42,9 @@ await withEngines(async (askBoth) => {
   }
 })
 
-await withEngines(async (askBoth) => {
-  const [reference, fanfold] = (await askBoth({ waitingRuns: 150 })).map((bytes) => bytes / 2 ** 20)
+// V8 resizes its young generation by tens of MB, which would hide what the runs take.
+await withEngines(['--expose-gc', '--max-semi-space-size=1'], async (askBoth) => {
+  const [reference, fanfold] = (await askBoth({})).map((bytes) => bytes / 2 ** 20)
   row(
     'Memory per waiting run',
     `${round(fanfold)} MB against ${round(reference)} MB: ${round(reference / fanfold)}× less`,

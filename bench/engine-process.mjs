@@ -2,6 +2,8 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { answerTo, META, runtimeAnswering, timeRun } from './support.mjs'
 
+// Enough of each engine's runs to take several hundred MB, so that what a collection frees is lost in them.
+const waitingRuns = process.argv[2] === 'reference' ? 100 : 1000
 let waiting = 0
 const answer = (prompt) => (prompt === 'wait' ? new Promise(() => waiting++) : answerTo(prompt))
 const { workflows } =
@@ -19,7 +21,7 @@ async function residentBytes(runs) {
   return process.memoryUsage.rss()
 }
 
-process.on('message', async ({ script, expected, waitingRuns }) => {
+process.on('message', async ({ script, expected }) => {
   if (script) return process.send((await timeRun(() => start(script), expected)).ms)
   // The first runs also pay for what all of them share.
   const before = await residentBytes(waitingRuns)
