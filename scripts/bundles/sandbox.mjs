@@ -2,6 +2,7 @@
 import { mkdir, readFile, writeFile } from 'node:fs/promises'
 import { createRequire } from 'node:module'
 import { CompileFlags, EvalFlags, Intrinsics, QuickJS } from 'quickjs-wasi'
+import { trimExports } from '../wasm-exports.mjs'
 
 /** Of the 1 MB that the VM has. The rest is for native code, which does not always check. */
 const STACK_BYTES = 768 * 1024
@@ -15,9 +16,14 @@ export default async function bundleSandbox({ build, node }) {
     target: 'es2023',
     write: false,
   })
+  const binary = await readFile(createRequire(import.meta.url).resolve('quickjs-wasi/quickjs.wasm'))
   const { heap, layout } = await takeImage(
+    binary,
     `(function (emit) { 'use strict'; ${prelude.outputFiles[0].text}; return prelude })`,
   )
+  // Each instance makes an object for every export, and QuickJS has nearly 500.
+  const used = (await readFile('src/sandbox/worker/vm.ts', 'utf8')).match(/\b(?:qjs|wasm)_\w+/g)
+  layout.exports = trimExports(binary, new Set(['memory', ...used]))
   await mkdir('dist', { recursive: true })
   await writeFile('dist/sandbox-heap.bin', heap)
   // A CommonJS worker starts without loading Node's module loader.
@@ -30,10 +36,8 @@ export default async function bundleSandbox({ build, node }) {
   })
 }
 
-async function takeImage(source) {
-  const wasm = await WebAssembly.compile(
-    await readFile(createRequire(import.meta.url).resolve('quickjs-wasi/quickjs.wasm')),
-  )
+async function takeImage(binary, source) {
+  const wasm = await WebAssembly.compile(binary)
   // Compiling in a VM of its own keeps the parser's garbage out of the image.
   const compiler = await QuickJS.create({ wasm })
   const bytecode = compiler.compile(source, 'fanfold', EvalFlags.TYPE_GLOBAL, CompileFlags.STRIP_SOURCE)

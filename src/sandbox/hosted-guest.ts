@@ -1,21 +1,15 @@
 import { type Fault, faultOf, messageOf } from '../errors.ts'
-import type { Json } from '../json.ts'
 import type { Guest, GuestOptions, Reply, StepOutput } from './contract.ts'
 import { CANCELLED, sandboxFailed, timedOut } from './faults.ts'
+import { idsIn, packValue, stampsOf, unpackOutput } from './packing.ts'
 import type { Pool } from './pool.ts'
-import type { Answer, Input, Result, Stamp, Start } from './protocol.ts'
+import type { Answer, Input, Start } from './protocol.ts'
 import type { Tenant, Thread } from './thread.ts'
 
 /** Workers that may die under one step before the run gives up. */
 const MAX_CRASHES = 5
 /** A rebuild is sent in parts, so that a long run's results are never all in memory. */
 const REPLAY_PART = { inputs: 1000, text: 8 * 2 ** 20 }
-
-function toResult({ id, clock, spent, budgetTokens, salt }: Stamp, value: Json): Result {
-  const plain = typeof value === 'string' && value.isWellFormed()
-  const stamp = { id, clock, spent, budgetTokens, salt }
-  return { type: 'result', stamp, text: plain ? value : JSON.stringify(value), json: !plain }
-}
 
 /**
  * The host's side of a guest. A guest is deterministic, so when it loses its worker it is rebuilt on another
@@ -27,8 +21,8 @@ export class HostedGuest implements Guest, Tenant {
   readonly #pool: Pool
   readonly #options: GuestOptions
   readonly #onEnd: () => void
-  /** The inputs of all finished steps, without the results' values. */
-  #history: (Reply | Stamp)[] = []
+  /** The inputs of all finished steps, with results as their stamps alone. */
+  #history: (Reply | number[])[] = []
   #start: Start | undefined
   #started = false
   /** `known` counts the inputs in `#history` that this seat has been sent. */
@@ -49,7 +43,8 @@ export class HostedGuest implements Guest, Tenant {
       const step = { inputs: [...replies] as Input[], crashes: 0, resolve }
       this.#step = step
       this.#guarded(() => {
-        for (const delivery of deliveries) step.inputs.push(toResult(delivery, delivery.value))
+        const values = deliveries.map(({ value }) => packValue(value))
+        if (values.length > 0) step.inputs.push({ type: 'results', stamps: stampsOf(deliveries), values })
         this.#advance()
       })
     })
@@ -65,16 +60,16 @@ export class HostedGuest implements Guest, Tenant {
       const cause = 'fault' in output.end ? output.end.fault.code : 'it returned early'
       return this.#fail(sandboxFailed(`the script could not be rebuilt on another worker (${cause})`))
     }
-    if (output.end) return this.#finish(output)
+    if (output.end) return this.#finish(unpackOutput(output))
 
     const step = this.#step
     if (!step || !this.#place) return
-    for (const input of step.inputs) this.#history.push(input.type === 'result' ? input.stamp : input)
+    for (const input of step.inputs) this.#history.push(input.type === 'results' ? input.stamps : input)
     this.#place.known = this.#history.length
     this.#started = true
     this.rebuildMs += ms
     this.#step = undefined
-    step.resolve(output)
+    step.resolve(unpackOutput(output))
   }
 
   evicted(crash?: string): void {
@@ -122,10 +117,17 @@ export class HostedGuest implements Guest, Tenant {
   #recall(from: number): Input[] {
     const inputs: Input[] = []
     let text = 0
+    let results = 0
     for (const entry of this.#history.slice(from, from + REPLAY_PART.inputs)) {
-      const input = 'salt' in entry ? toResult(entry, this.#options.recall(entry.id)) : entry
-      inputs.push(input)
-      if (input.type === 'result' && (text += input.text.length) > REPLAY_PART.text) break
+      if (!Array.isArray(entry)) {
+        inputs.push(entry)
+        continue
+      }
+      const values = idsIn(entry).map((id) => packValue(this.#options.recall(id)))
+      inputs.push({ type: 'results', stamps: entry, values })
+      for (const part of values.flat()) text += part.length
+      results += values.length
+      if (text > REPLAY_PART.text || results >= REPLAY_PART.inputs) break
     }
     return inputs
   }

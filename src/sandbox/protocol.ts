@@ -1,5 +1,6 @@
 // What the host's thread and a worker agree on.
-import type { Delivery, GuestOptions, Reply, StepOutput } from './contract.ts'
+import type { GuestOptions, Reply } from './contract.ts'
+import type { PackedOutput, Results } from './packing.ts'
 
 export interface WorkerFiles {
   wasm: string
@@ -22,22 +23,13 @@ export const STATUS = {
   slice: 2,
   /** Written by the host: the seat whose step must stop. */
   abort: 3,
+  /** Written by the host: goes up with each command. */
+  posted: 4,
 } as const
 
 export type Start = Omit<GuestOptions, 'args' | 'recall'> & { args: string | undefined }
 
-/** A delivery without its value. */
-export type Stamp = Omit<Delivery, 'value'>
-
-export interface Result {
-  type: 'result'
-  stamp: Stamp
-  text: string
-  /** Whether `text` is JSON for the value, or the value itself. */
-  json: boolean
-}
-
-export type Input = Reply | Result
+export type Input = Reply | Results
 
 /** A seat is one guest's stay on one worker. A guest that is rebuilt gets a new one. */
 export type Command =
@@ -46,7 +38,7 @@ export type Command =
 
 export interface Answer {
   seat: number
-  output: StepOutput
+  output: PackedOutput
   /** The size of the guest's memory. */
   bytes: number
   /** How long the step took. */

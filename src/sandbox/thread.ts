@@ -76,7 +76,7 @@ export class Thread {
   }
 
   post(command: Command & { type: 'step' }): void {
-    this.#worker.postMessage(command)
+    this.#send(command)
     this.#unanswered++
     if (this.#waiting.add(command.seat).size === 1) this.#worker.ref()
   }
@@ -84,7 +84,7 @@ export class Thread {
   leave(seat: number): void {
     if (!this.#tenants.delete(seat)) return
     if (Atomics.load(this.#status, STATUS.seat) === seat) Atomics.store(this.#status, STATUS.abort, seat)
-    this.#worker.postMessage({ type: 'leave', seat } satisfies Command)
+    this.#send({ type: 'leave', seat })
     this.#stopWaiting(seat)
   }
 
@@ -119,6 +119,11 @@ export class Thread {
     const tenants = [...this.#tenants.values()]
     this.#tenants.clear()
     for (const tenant of tenants) tenant.evicted(crash)
+  }
+
+  #send(command: Command): void {
+    this.#worker.postMessage(command)
+    Atomics.add(this.#status, STATUS.posted, 1)
   }
 
   #onAnswer(answer: Answer): void {

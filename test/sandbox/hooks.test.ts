@@ -11,7 +11,7 @@ describe('agent, phase and log', () => {
     expect(await run(sandbox, body)).toStrictEqual({
       value: 'b',
       messages: [
-        { type: 'agent', id: 1, prompt: 'a' },
+        { type: 'agent', id: 1, prompt: 'a', options: undefined, phase: undefined },
         { type: 'phase', title: 'Read' },
         { type: 'log', message: 'hi' },
         { type: 'log', message: 'n 1 {"a":["2"]} Error: x' },

@@ -37,11 +37,14 @@ Object.assign(globalThis, {
   }),
 })
 
-export function configure(seed: string, itemCap: number, spentSoFar: number, budget?: number): void {
+export function configure(seed: string, itemCap: number): void {
   setSeed(seed)
   maxItems = itemCap
-  spent = spentSoFar
   startedAt = now()
+}
+
+export function setBudget(spentSoFar: number, budget?: number): void {
+  spent = spentSoFar
   total = budget
 }
 
@@ -77,18 +80,13 @@ export async function startNested(
   }
 }
 
-export function deliver(
-  id: number,
-  text: string,
-  json: number,
-  spentSoFar: number,
-  budget: number | undefined,
-  salt: number,
-): void {
-  spent = spentSoFar
-  total = budget
+export function deliver(id: number, salt: number, value: unknown): void {
   setSalt(salt)
-  take(id)?.resolve(json ? parse(text) : text)
+  take(id)?.resolve(value)
+}
+
+export function deliverJson(id: number, salt: number, json: string): void {
+  deliver(id, salt, parse(json))
 }
 
 export function refuse(id: number, code: ErrorCode, message: string): void {

@@ -16,7 +16,8 @@ interface Request {
 }
 
 const defer: () => Request = Reflect.get(NativePromise, 'withResolvers').bind(NativePromise)
-const waiting = pinned(new Map<number, Request>())
+/** By id, which counts from 1. QuickJS's `Map` slows down as whole numbers fill it. */
+const waiting: (Request | undefined)[] = Object.setPrototypeOf([undefined], null)
 
 const INPUT = {
   invalid: 'INVALID_ARGUMENT',
@@ -43,8 +44,8 @@ function hasNewName(options: object): boolean {
 }
 
 export function take(id: number): Request | undefined {
-  const request = waiting.get(id)
-  waiting.delete(id)
+  const request = waiting[id]
+  waiting[id] = undefined
   return request
 }
 
@@ -74,7 +75,7 @@ export function requestAgent(prompt: unknown, options: unknown, phase: string | 
       details += `${details && ','}"options":${toJson(options, OPTIONS)}`
     }
     if ((options && hasNewName(options)) || ++calls <= ALWAYS_TRACED) request.from = trace()
-    waiting.set(send(KIND.agent, prompt, details && `{${details}}`), request)
+    waiting[send(KIND.agent, prompt, details && `{${details}}`)] = request
   } catch (error) {
     request.reject(error)
   }
@@ -95,7 +96,7 @@ export function requestWorkflow(ref: unknown, args: unknown, phase: string | und
     request.phase = phase
     request.from = trace()
     const details = `{"by":"${by}"${args === undefined ? '' : `,"args":${toJson(args, ARGS)}`}}`
-    waiting.set(send(KIND.workflow, text, details), request)
+    waiting[send(KIND.workflow, text, details)] = request
   } catch (error) {
     request.reject(error)
   }

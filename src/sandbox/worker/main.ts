@@ -1,9 +1,10 @@
 import { setFlagsFromString } from 'node:v8'
-import { parentPort, workerData } from 'node:worker_threads'
+import { type MessagePort, parentPort, workerData } from 'node:worker_threads'
 import { messageOf } from '../../errors.ts'
-import type { StepOutput } from '../contract.ts'
 import { sandboxFailed } from '../faults.ts'
+import type { PackedOutput } from '../packing.ts'
 import { type Answer, type Command, STATUS, type WorkerData } from '../protocol.ts'
+import { serve } from './commands.ts'
 import { Session } from './session.ts'
 import { loadImage } from './vm.ts'
 
@@ -17,7 +18,7 @@ const sessions = new Map<number, Session>()
 function step({ seat, start, inputs, replay }: Command & { type: 'step' }): Answer {
   const began = performance.now()
   let session = sessions.get(seat)
-  let output: StepOutput
+  let output: PackedOutput
   try {
     if (start) sessions.set(seat, (session = new Session(image, status, seat, start)))
     if (!session) throw new Error('its worker does not know this run')
@@ -30,12 +31,13 @@ function step({ seat, start, inputs, replay }: Command & { type: 'step' }): Answ
   return { seat, output, bytes: session?.bytes ?? 0, ms: performance.now() - began }
 }
 
-parentPort?.on('message', (command: Command) => {
+const port = parentPort as MessagePort
+serve(port, status, (command) => {
   if (command.type === 'leave') return void sessions.delete(command.seat)
   Atomics.add(status, STATUS.step, 1)
   Atomics.add(status, STATUS.slice, 1)
   Atomics.store(status, STATUS.seat, command.seat)
   const answer = step(command)
   Atomics.store(status, STATUS.seat, 0)
-  parentPort?.postMessage(answer)
+  port.postMessage(answer)
 })

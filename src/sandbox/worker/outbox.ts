@@ -2,8 +2,9 @@ import { type ErrorCode, FanfoldError, type Fault } from '../../errors.ts'
 import { isRecord, type Json, type JsonObject } from '../../json.ts'
 import { SIZE_LIMITS } from '../../limits.ts'
 import { clip } from '../../text.ts'
-import type { GuestMessage, Program, StepOutput } from '../contract.ts'
+import type { Program, StepOutput } from '../contract.ts'
 import { LOG_LIMIT, outOfMemory, RESULT_TOO_LARGE, sandboxFailed } from '../faults.ts'
+import type { PackedMessage, PackedOutput } from '../packing.ts'
 import { KIND, MAX_OPTIONS, TEXT_MARK } from '../wire.ts'
 import { formatPosition } from './position.ts'
 
@@ -62,7 +63,7 @@ export class Outbox {
   /** The sizes of unanswered requests. The host holds their text, so they count against a memory limit too. */
   readonly #requests = new Map<number, number>()
   readonly #workflows = new Set<number>()
-  #messages: GuestMessage[] = []
+  #messages: PackedMessage[] = []
   readonly #resultTexts: string[] = []
   #resultLength = 0
   #lastId = 0
@@ -102,10 +103,10 @@ export class Outbox {
   abort(fault: Fault): void {
     if (this.end) return
     this.end = { fault }
-    this.#messages = this.#messages.filter((message) => !('id' in message))
+    this.#messages = this.#messages.filter((message) => !Array.isArray(message) && !('id' in message))
   }
 
-  take(): StepOutput {
+  take(): PackedOutput {
     const messages = this.#messages
     this.#messages = []
     return this.end ? { messages, end: this.end } : { messages }
@@ -115,15 +116,13 @@ export class Outbox {
     const { options, phase } = parseDetails(json, MAX_OPTIONS + SIZE_LIMITS.logText)
     check(prompt !== '' && prompt.length <= SIZE_LIMITS.prompt)
     const id = this.#open(prompt.length + json.length)
-    const message: GuestMessage = { type: 'agent', id, prompt }
-    if (options !== undefined) {
-      check(
-        isRecord(options) && (json.length <= MAX_OPTIONS || JSON.stringify(options).length <= MAX_OPTIONS),
-      )
-      message.options = options
-    }
-    if (typeof phase === 'string') message.phase = phase
-    this.#messages.push(message)
+    check(
+      options === undefined ||
+        (isRecord(options) && (json.length <= MAX_OPTIONS || JSON.stringify(options).length <= MAX_OPTIONS)),
+    )
+    this.#messages.push(
+      json === '' ? [id, prompt] : [id, prompt, options, typeof phase === 'string' ? phase : undefined],
+    )
     return id
   }
 
@@ -169,7 +168,7 @@ export class Outbox {
     }
   }
 
-  #narrate(message: GuestMessage, text: string): void {
+  #narrate(message: PackedMessage, text: string): void {
     this.#logText += text.length
     if (++this.#logMessages > SIZE_LIMITS.logMessages || this.#logText > SIZE_LIMITS.logText) halt(LOG_LIMIT)
     this.#messages.push(message)

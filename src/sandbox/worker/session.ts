@@ -1,7 +1,8 @@
 import { FanfoldError, type Fault, messageOf } from '../../errors.ts'
-import type { Program, Reply, StepOutput } from '../contract.ts'
+import type { Program, Reply } from '../contract.ts'
 import { CANCELLED, outOfMemory, sandboxFailed, timedOut, TOO_DEEP } from '../faults.ts'
-import { type Input, type Result, type Start, STATUS } from '../protocol.ts'
+import { deliveriesIn, type PackedDelivery, type PackedOutput } from '../packing.ts'
+import { type Input, type Start, STATUS } from '../protocol.ts'
 import { Stopwatch } from '../stopwatch.ts'
 import { wrap } from '../wire.ts'
 import { halt, Outbox } from './outbox.ts'
@@ -24,8 +25,10 @@ export class Session implements VmHost {
   readonly #vm: Vm
   #start: Start | undefined
   #clock: number
+  /** As the guest has it. */
+  #budget: { spent: number; total: number | null } = { spent: 0, total: null }
   /** Results that wait while a nested workflow is being loaded. */
-  #held: Result[] = []
+  #held: PackedDelivery[] = []
   #stopwatch = new Stopwatch()
   /** Computing since the last result, in earlier steps. */
   #usedMs = 0
@@ -47,14 +50,14 @@ export class Session implements VmHost {
     return this.#vm.bytes
   }
 
-  step(inputs: Input[], replay: boolean): StepOutput {
+  step(inputs: Input[], replay: boolean): PackedOutput {
     const outbox = this.#outbox
     this.#replay = replay
     this.#stopwatch = new Stopwatch()
     try {
       if (this.#start) this.#begin(this.#start)
       for (const input of inputs) {
-        if (input.type === 'result') this.#held.push(input)
+        if (input.type === 'results') this.#held = this.#held.concat(deliveriesIn(input))
         else if (!outbox.end) this.#reply(input)
         this.#deliverHeld()
       }
@@ -94,7 +97,8 @@ export class Session implements VmHost {
 
   #begin({ program, args, seed, limits, budgetTokens, spent }: Start): void {
     this.#start = undefined
-    this.#vm.call('configure', seed, limits.maxItemsPerCall, spent, budgetTokens ?? undefined)
+    this.#vm.call('configure', seed, limits.maxItemsPerCall)
+    this.#setBudget(spent, budgetTokens)
     const wrapped = this.#compile(program)
     if (wrapped) this.#vm.call('start', wrapped, program.dialect, args)
     this.#drain()
@@ -130,19 +134,32 @@ export class Session implements VmHost {
   }
 
   #deliverHeld(): void {
-    while (!this.#outbox.awaitsWorkflow && !this.#outbox.end) {
-      const result = this.#held.shift()
-      if (!result) return
-      this.#usedMs = 0
-      this.#stopwatch.lap()
-      Atomics.add(this.#status, STATUS.slice, 1)
-      const { id, clock, spent, budgetTokens, salt } = result.stamp
-      this.#clock = clock
-      this.#outbox.answered(id)
-      this.#vm.makeRoom()
-      this.#vm.call('deliver', id, result.text, Number(result.json), spent, budgetTokens ?? undefined, salt)
-      this.#drain()
+    let count = 0
+    for (const delivery of this.#held) {
+      if (this.#outbox.awaitsWorkflow || this.#outbox.end) break
+      this.#deliver(delivery)
+      count++
     }
+    this.#held = this.#held.slice(count)
+  }
+
+  #deliver({ id, value, salt, clock, spent, budgetTokens }: PackedDelivery): void {
+    this.#usedMs = 0
+    this.#stopwatch.lap()
+    Atomics.add(this.#status, STATUS.slice, 1)
+    this.#clock = clock
+    this.#outbox.answered(id)
+    this.#vm.makeRoom()
+    this.#setBudget(spent, budgetTokens)
+    if (typeof value === 'string') this.#vm.call('deliver', id, salt, value)
+    else this.#vm.call('deliverJson', id, salt, value[0])
+    this.#drain()
+  }
+
+  #setBudget(spent: number, total: number | null): void {
+    if (spent === this.#budget.spent && total === this.#budget.total) return
+    this.#budget = { spent, total }
+    this.#vm.call('setBudget', spent, total ?? undefined)
   }
 
   #drain(): void {

@@ -11,7 +11,13 @@ type Exports = ReturnType<QuickJS['_getExports']> & {
 type Entry = keyof typeof prelude
 
 /** Addresses in the heap image, which scripts/bundles/sandbox.mjs defines. */
-declare const LAYOUT: { heapStart: number; undefinedValue: number; entries: Record<Entry, number> }
+declare const LAYOUT: {
+  heapStart: number
+  undefinedValue: number
+  entries: Record<Entry, number>
+  /** Where the module lists its exports, and a list of only those that this file uses. */
+  exports: { from: number; to: number; section: string }
+}
 declare const WebAssembly: {
   Module: new (bytes: Uint8Array) => object
   Instance: new (module: object, imports: object) => { exports: Exports }
@@ -39,14 +45,17 @@ export interface VmHost {
 export class VmFull extends Error {}
 
 const PAGE = 65_536
-const MAX_ARGUMENTS = 6
+const MAX_ARGUMENTS = 5
 /** Growing ahead of need stops this far short of the memory limit. */
 const GROWTH_MARGIN = 2 * 2 ** 20
 const MAX_GROWTH = 32 * 2 ** 20
 const WASI_UNSUPPORTED = 52
 
 export function loadImage(files: WorkerFiles): Image {
-  return { module: new WebAssembly.Module(readFileSync(files.wasm)), heap: readFileSync(files.heap) }
+  const wasm = readFileSync(files.wasm)
+  const { from, to, section } = LAYOUT.exports
+  const trimmed = Buffer.concat([wasm.subarray(0, from), Buffer.from(section, 'base64'), wasm.subarray(to)])
+  return { module: new WebAssembly.Module(trimmed), heap: readFileSync(files.heap) }
 }
 
 export class Vm {
@@ -92,9 +101,11 @@ export class Vm {
   /** Calls a function of the prelude, and frees the handles that it is given. Strings must be well formed. */
   call(entry: Entry, ...args: (Handle | string | number | undefined)[]): void {
     const qjs = this.#qjs
-    const pointers = args.map((value) => this.#toPointer(value))
+    const pointers: number[] = []
+    for (const value of args) pointers.push(this.#toPointer(value))
     const memory = this.#memory
-    pointers.forEach((pointer, i) => memory.writeInt32LE(pointer, this.#scratch + 4 * i))
+    let at = this.#scratch
+    for (const pointer of pointers) at = memory.writeInt32LE(pointer, at)
     const result = qjs.qjs_call(LAYOUT.entries[entry], LAYOUT.undefinedValue, args.length, this.#scratch)
     if (qjs.qjs_is_exception(result)) {
       if (entry === 'fail') throw new VmFull()
@@ -173,15 +184,16 @@ export class Vm {
     return text
   }
 
-  #emit(argv: number): number {
+  /** The arguments are those of `emit` in guest/send.ts. */
+  #emit(count: number, argv: number): number {
     this.makeRoom()
     const qjs = this.#qjs
     const argument = (index: number) => this.#memory.readInt32LE(argv + 4 * index)
     const text = this.#readString(argument(1))
     const id = this.#host.emit(
       qjs.qjs_get_float64(argument(0)),
-      qjs.qjs_get_bool(argument(3)) ? String(JSON.parse(text)) : text,
-      this.#readString(argument(2)),
+      count > 3 ? String(JSON.parse(text)) : text,
+      count > 2 ? this.#readString(argument(2)) : '',
     )
     return qjs.qjs_new_number(id)
   }
@@ -202,8 +214,8 @@ export class Vm {
     const unsupported = () => WASI_UNSUPPORTED
     return {
       env: {
-        host_call: (_name: number, _length: number, _self: number, _count: number, argv: number) =>
-          this.#emit(argv),
+        host_call: (_name: number, _length: number, _self: number, count: number, argv: number) =>
+          this.#emit(count, argv),
         host_interrupt: () => {
           this.#host.poll()
           this.makeRoom()
