@@ -82,3 +82,7 @@ export function messageOf(error: unknown): string {
 export function faultOf(error: unknown, otherwise: ErrorCode): Fault {
   return { code: error instanceof FanfoldError ? error.code : otherwise, message: messageOf(error) }
 }
+
+export function runtimeClosed(): FanfoldError {
+  return new FanfoldError('DRAINING', 'The runtime is closed. Create a new one.')
+}

@@ -1,6 +1,7 @@
-import { FanfoldError } from '../errors.ts'
+import { FanfoldError, runtimeClosed } from '../errors.ts'
 import { isRecord } from '../json.ts'
 import { Listeners } from '../listeners.ts'
+import { allStopped } from '../teardown.ts'
 import { admit, childScope } from './admission.ts'
 import { Child } from './child.ts'
 import type { SubagentProvider, SubagentRun } from '../contract/provider.ts'
@@ -49,7 +50,7 @@ export class SubagentRegistry implements Subagents {
   }
 
   admit(name: string, request: SubagentRequest): Scope {
-    if (this.#closed) throw new FanfoldError('DRAINING', 'The runtime is closed. Create a new one.')
+    if (this.#closed) throw runtimeClosed()
     const { parent = this.#rootScope() } = request
     admit(this.provider(name), request, parent)
     return childScope(parent, request)
@@ -104,6 +105,9 @@ export class SubagentRegistry implements Subagents {
   /** Disposes the children that their owners left open. */
   async close(): Promise<void> {
     this.#closed = true
-    await Promise.allSettled([...this.#open].map((child) => child.dispose()))
+    await allStopped(
+      'TEARDOWN_FAILED',
+      [...this.#open].map((child) => child.dispose()),
+    )
   }
 }

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import { FanfoldError } from '../errors.ts'
+import { FanfoldError, runtimeClosed } from '../errors.ts'
 import type { Outcome, RunEvent } from '../events/events.ts'
 import { Listeners } from '../listeners.ts'
 import type { Meta } from '../script/meta.ts'
@@ -41,12 +41,12 @@ export class WorkflowEngine implements Workflows {
 
   async cancel(given: string, reason = 'The run was cancelled.'): Promise<Outcome | undefined> {
     const { runs } = this.#services.store
-    const { id } = runs.get(given)
+    const { id, status } = runs.get(given)
     const own = this.#live.get(id)
     own?.cancel(reason)
     if (own) return own.result
 
-    if (runs.get(id).status === 'running') runs.requestCancel(id, reason)
+    if (status === 'running') runs.requestCancel(id, reason)
     for (
       const deadline = Date.now() + CANCEL_PATIENCE_MS;
       runs.get(id).status === 'running';
@@ -102,7 +102,7 @@ export class WorkflowEngine implements Workflows {
   }
 
   #refuseIfStopped({ signal }: ResumeOptions): void {
-    if (this.#closed) throw new FanfoldError('DRAINING', 'The runtime is closed. Create a new one.')
+    if (this.#closed) throw runtimeClosed()
     if (signal?.aborted) throw new FanfoldError('CANCELLED', 'The run was cancelled before it began.')
   }
 

@@ -1,5 +1,7 @@
 import { expect, test } from 'vitest'
+import { createRuntime } from '../../src/index.ts'
 import { until } from '../support/cli.ts'
+import { cleanEnv, tempFolder } from '../support/folders.ts'
 import {
   ALL_CAPABILITIES,
   answeringProvider,
@@ -125,4 +127,24 @@ test('depth, grants and filters only narrow down the tree', async () => {
   await expect(subagents.start('plain', { prompt: 'say a', parent: child })).rejects.toMatchObject({
     code: 'UNSUPPORTED_CAPABILITY',
   })
+})
+
+test('closing the runtime reports a child that was left open and could not be stopped, and still stops the others', async () => {
+  const stubborn = promptProvider({
+    name: 'stubborn',
+    start: async () => ({
+      id: 'rock',
+      result: new Promise(() => {}),
+      dispose: () => Promise.reject(new Error('no')),
+    }),
+  })
+  const willing = promptProvider({ disposeMs: 10 })
+  const runtime = await createRuntime({ providers: [stubborn, willing], env: cleanEnv(), cwd: tempFolder() })
+  await runtime.subagents.start('stubborn', { prompt: 'hang' })
+  await runtime.subagents.start(willing.name, { prompt: 'hang' })
+  await expect(runtime.close()).rejects.toMatchObject({
+    code: 'TEARDOWN_FAILED',
+    message: 'Could not confirm that the child rock of "stubborn" has stopped: no',
+  })
+  expect(willing.seen.open).toBe(0)
 })
