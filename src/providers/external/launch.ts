@@ -1,8 +1,8 @@
-import { accessSync, constants, statSync } from 'node:fs'
-import { delimiter, dirname, isAbsolute, join, resolve } from 'node:path'
+import { accessSync, constants } from 'node:fs'
+import { delimiter, dirname, isAbsolute, join } from 'node:path'
 import { configFolder, userHome } from '../../config/places.ts'
-import type { Env } from '../../config/settings.ts'
 import { FanfoldError } from '../../errors.ts'
+import { anchored, isFile } from '../../process/command-words.ts'
 import { PROXY_VARIABLES, withoutCredentials } from '../../process/environment.ts'
 import type { OwnedOptions } from '../../process/owned.ts'
 import { contains, realPathOf, repositoryRoot } from '../../workspace/paths.ts'
@@ -52,17 +52,6 @@ export function configuredCommand({ binding }: Child, fallback?: string): string
   return command ? anchored([command, ...(binding.args ?? [])], configFolder(env), env) : []
 }
 
-/** Makes the words that name files absolute, since the agent may start elsewhere. The first folder that has one wins. */
-export function anchored(words: readonly string[], folder: string, env: Env, otherFolder = folder): string[] {
-  return words.map((word, index) => {
-    if (word.startsWith('~/')) return join(userHome(env), word.slice(2))
-    const file = [resolve(folder, word), resolve(otherFolder, word)].find(isFile)
-    const isPath = index === 0 ? /[/\\]/.test(word) : /^\.\.?[/\\]/.test(word)
-    if (isPath) return file ?? resolve(folder, word)
-    return (index > 0 && /^[^@-].*\.[a-z]+$/.test(word) && file) || word
-  })
-}
-
 /** The full path of a program. `install` is the sentence that tells how to get it. */
 export function findProgram(child: Child, command: string, install: string): string {
   const { PATH = '', PATHEXT = '.EXE;.CMD' } = environmentOf(child, [])
@@ -90,14 +79,6 @@ function isProgram(path: string): boolean {
   try {
     accessSync(path, constants.X_OK)
     return isFile(path)
-  } catch {
-    return false
-  }
-}
-
-function isFile(path: string): boolean {
-  try {
-    return statSync(path).isFile()
   } catch {
     return false
   }

@@ -1,8 +1,9 @@
 // What `acp` and `dsh-sdk` share: each runs a command of the operator's choosing, which Fanfold cannot confine.
 import { FanfoldError } from '../../errors.ts'
+import { anchored } from '../../process/command-words.ts'
 import { settingOf } from './binding.ts'
 import type { Child } from './child.ts'
-import { anchored, configuredCommand, findProgram } from './launch.ts'
+import { configuredCommand, findProgram } from './launch.ts'
 
 /** `--agent-command` is meant for the run's own provider. Others take it only if they have no command. */
 export function agentCommand(child: Child): { command: string; args: string[] } {
