@@ -1,3 +1,4 @@
+import fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
 import { delivery, NOTHING, open, program, run, useSandbox } from './harness.ts'
 
@@ -83,6 +84,27 @@ describe('parallel and pipeline', () => {
       { type: 'dropped', label: 'parallel item 1', reason: 'no' },
       { type: 'dropped', label: 'pipeline item 1 ("b"), stage 2', reason: 'flow.js:2:20: TypeError: bad' },
     ])
+  })
+
+  test('items may return a call as it is, share one, or wait for it, in any order', async () => {
+    const kinds = [
+      ["() => agent('null')", null],
+      ["() => agent('false')", false],
+      ['() => shared', 0],
+      ["async () => [await agent('1')]", [1]],
+      ["() => { const first = agent('2'); agent('3'); return first }", 2],
+      ["() => { const call = agent('4'); call.then(() => seen++); return call }", 4],
+      ["() => agent('refuse AGENT_START').catch(() => 5)", 5],
+      ['() => undefined ?? 6', 6],
+      ['() => { throw 7 }', null],
+    ]
+    const lists = fc.sample(fc.array(fc.constantFrom(...kinds), { maxLength: 6 }), { seed: 5, numRuns: 150 })
+    for (const items of lists) {
+      const body = `let seen = 0; const shared = agent('0'); return [await parallel([${items.map(([code]) => code)}]), seen]`
+      const { value } = await run(sandbox, body, { answer: ({ prompt }) => JSON.parse(prompt) })
+      const values = items.map(([, expected]) => expected)
+      expect([body, ...value]).toEqual([body, values, values.filter((expected) => expected === 4).length])
+    }
   })
 
   test('a fatal error passes through nested combinators, even with its code changed', async () => {

@@ -54,6 +54,11 @@ test.each([
   expect(fault).toEqual({ code: 'SCRIPT_MEMORY', message: expect.stringMatching(/16 MB.*--memory-mb/) })
 })
 
+test.for([8, 256])('garbage in cycles is collected within a limit of %i MB', async (memoryMb) => {
+  const body = `for (let i = 0; i < 3000; i++) { const ring = { bytes: new ArrayBuffer(1e5) }; ring.self = ring } return 'done'`
+  expect((await run(sandbox, body, { limits: { memoryMb } })).value).toBe('done')
+})
+
 test('a script may hold most of its memory, and garbage does not count', async () => {
   const body = `const kept = []
     for (let i = 0; i < 600; i++) { const text = await agent('x'.repeat(1e5)); if (i % 5 === 0) kept.push(text) }

@@ -3,10 +3,20 @@ import { type MessagePort, parentPort, workerData } from 'node:worker_threads'
 import { messageOf } from '../../errors.ts'
 import { sandboxFailed } from '../faults.ts'
 import type { PackedOutput } from '../packing.ts'
-import { type Answer, type Command, STATUS, type WorkerData } from '../protocol.ts'
+import { type Answer, type Command, type Start, STATUS, type WorkerData } from '../protocol.ts'
 import { serve } from './commands.ts'
 import { Session } from './session.ts'
 import { loadImage } from './vm.ts'
+
+const REHEARSAL: Start = {
+  program: { body: "agent('a', { label: 'a' }); return [{ a: 1 }]", file: 'rehearsal', dialect: 'fanfold' },
+  args: undefined,
+  limits: { maxItemsPerCall: 1, syncTimeoutMs: 1000, memoryMb: 16 },
+  seed: '',
+  clock: 0,
+  spent: 0,
+  budgetTokens: null,
+}
 
 const { status, ownsProcess, ...files } = workerData as WorkerData
 // By default V8 starts optimising the interpreter within a script's first lines, and a process waits for that before it
@@ -30,6 +40,9 @@ function step({ seat, start, inputs, replay }: Command & { type: 'step' }): Answ
   if (replay) output.messages = []
   return { seat, output, bytes: session?.bytes ?? 0, ms: performance.now() - began }
 }
+
+// V8 compiles each function of the VM at its first use. The CLI is still loading, so a rehearsal costs it nothing.
+if (ownsProcess) step({ type: 'step', seat: -1, start: REHEARSAL, inputs: [], replay: false })
 
 const port = parentPort as MessagePort
 serve(port, status, (command) => {

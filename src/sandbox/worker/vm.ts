@@ -49,6 +49,8 @@ const MAX_ARGUMENTS = 5
 /** Growing ahead of need stops this far short of the memory limit. */
 const GROWTH_MARGIN = 2 * 2 ** 20
 const MAX_GROWTH = 32 * 2 ** 20
+/** QuickJS frees all but cycles at once. Its search for those visits every object, so a small heap is spared it. */
+const FIRST_COLLECTION = 8 * 2 ** 20
 const WASI_UNSUPPORTED = 52
 
 export function loadImage(files: WorkerFiles): Image {
@@ -71,12 +73,14 @@ export class Vm {
 
   constructor({ module, heap }: Image, host: VmHost, maxBytes: number) {
     this.#host = host
-    this.#qjs = new WebAssembly.Instance(module, this.#imports()).exports
+    // Each instance's own exports have a shape of their own, which would undo V8's optimising of this class.
+    this.#qjs = { ...new WebAssembly.Instance(module, this.#imports()).exports }
     const { memory } = this.#qjs
     memory.grow((LAYOUT.heapStart + heap.length - memory.buffer.byteLength) / PAGE)
     this.#memory.set(heap, LAYOUT.heapStart)
     this.#scratch = this.#qjs.wasm_malloc(4 * MAX_ARGUMENTS)
     this.#qjs.qjs_set_memory_limit(maxBytes)
+    this.#qjs.qjs_set_gc_threshold(Math.min(FIRST_COLLECTION, maxBytes / 32))
     this.#maxBytes = maxBytes
     this.#roomyBytes = this.bytes + 4 * PAGE
   }
