@@ -5,13 +5,14 @@ import { FanfoldError, messageOf } from '../errors.ts'
 import { Checkpointer } from './checkpointer.ts'
 import { MIGRATIONS } from './migrations.ts'
 
-type Parameter = string | number | null
+export type Parameter = string | number | null | Uint8Array
 
 const BUSY_TIMEOUT_MS = 30_000
-/** Answers of a few KB leave much of a smaller page empty. */
-const PAGE_BYTES = 16_384
+/** A commit rewrites whole pages, and answers of a few KB leave much of a smaller one empty. */
+const PAGE_BYTES = 8192
 const MAX_LOG_BYTES = 64 * 2 ** 20
-const PAGES_PER_COMMIT = 3
+/** Beyond its text, on average: the last page of two tables, and now and then a parent. */
+const PAGES_PER_COMMIT = 2.5
 
 /** The SQLite file. Every failure leaves it as a `STORE_FAILED` that says what to do. */
 export class Database {
@@ -42,10 +43,16 @@ export class Database {
 
   /** Returns the number of rows changed, and the id of the last one inserted. */
   run(sql: string, ...parameters: Parameter[]): { changes: number; lastInsertRowid: number } {
-    for (const parameter of parameters) if (typeof parameter === 'string') this.#written += parameter.length
+    this.#count(parameters)
     return this.#guard(
       () => this.#statement(sql).run(...parameters) as { changes: number; lastInsertRowid: number },
     )
+  }
+
+  /** As `run`, without its report, which costs as much as a small statement. */
+  execute(sql: string, ...parameters: Parameter[]): void {
+    this.#count(parameters)
+    this.get(sql, ...parameters)
   }
 
   get<Row>(sql: string, ...parameters: Parameter[]): Row | undefined {
@@ -59,11 +66,11 @@ export class Database {
   /** Takes the write lock first, so what `work` reads still holds when it writes. A nested call joins the outer one. */
   transaction<Result>(work: () => Result): Result {
     if (this.#inTransaction) return work()
-    this.run('BEGIN IMMEDIATE')
+    this.execute('BEGIN IMMEDIATE')
     this.#inTransaction = true
     try {
       const result = work()
-      this.run('COMMIT')
+      this.execute('COMMIT')
       this.#checkpointer.committed(this.#written + PAGES_PER_COMMIT * PAGE_BYTES)
       this.#written = 0
       return result
@@ -83,6 +90,11 @@ export class Database {
   close(): void {
     this.#checkpointer.close()
     if (this.#sqlite.isOpen) this.#sqlite.close()
+  }
+
+  #count(parameters: Parameter[]): void {
+    for (const parameter of parameters)
+      if (parameter && typeof parameter !== 'number') this.#written += parameter.length
   }
 
   #prepareFile(): void {

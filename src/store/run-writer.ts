@@ -1,13 +1,15 @@
 import type { Outcome, RunEvent } from '../events/events.ts'
 import { requestColumn, toColumns } from './call-rows.ts'
-import type { Database } from './database.ts'
+import type { Database, Parameter } from './database.ts'
 import type { CallRequest, CallResult, RunEnding } from './records.ts'
+import { RowBatch } from './row-batch.ts'
 
 /** The ids of a run's rows in `events` and `calls` are `num * ROWS_PER_RUN + position`. */
 export const ROWS_PER_RUN = 2 ** 28
 
 const EVENTS_PER_BATCH = 1000
-const SAVE_CALL = 'INSERT OR REPLACE INTO calls (id, request, result, text) VALUES (?, ?, ?, ?)'
+const CALLS = new RowBatch('INSERT OR REPLACE INTO calls (id, request, result, text)', 4)
+const EVENTS = new RowBatch('INSERT INTO events (id, batch)', 2)
 
 /** Buffers one run's events and calls, and commits them together. A failed commit keeps the buffer. */
 export class RunWriter {
@@ -15,7 +17,8 @@ export class RunWriter {
   readonly #num: number
   #batches = 0
   #events: RunEvent[] = []
-  #finished: { seq: number; request: CallRequest; result: CallResult }[] = []
+  /** The cells of the finished calls' rows. As objects, V8 could take them for long-lived. */
+  #finished: Parameter[] = []
   readonly #unfinished = new Map<number, CallRequest>()
 
   constructor(db: Database, num: number) {
@@ -33,7 +36,8 @@ export class RunWriter {
 
   result(seq: number, request: CallRequest, result: CallResult): void {
     this.#unfinished.delete(seq)
-    this.#finished.push({ seq, request, result })
+    const columns = toColumns(result)
+    this.#finished.push(this.#idOf(seq), requestColumn(request), columns.result, columns.text)
   }
 
   /** Commits events and results. Prompts of unfinished calls can wait for `commitPrompts`, which spares quick calls a second write. */
@@ -58,23 +62,22 @@ export class RunWriter {
     })
   }
 
+  #idOf(position: number): number {
+    return this.#num * ROWS_PER_RUN + position
+  }
+
   #savePrompts(calls: Iterable<[number, CallRequest]>): void {
-    for (const [seq, request] of calls) {
-      this.#db.run(SAVE_CALL, this.#num * ROWS_PER_RUN + seq, requestColumn(request), null, null)
-    }
+    for (const [seq, request] of calls)
+      CALLS.insert(this.#db, [this.#idOf(seq), requestColumn(request), null, null])
   }
 
   #commitWith(more?: () => void): void {
-    const base = this.#num * ROWS_PER_RUN
     this.#batches = this.#db.transaction(() => {
-      for (const { seq, request, result } of this.#finished) {
-        const columns = toColumns(result)
-        this.#db.run(SAVE_CALL, base + seq, requestColumn(request), columns.result, columns.text)
-      }
+      CALLS.insert(this.#db, this.#finished)
       let batches = this.#batches
       for (let from = 0; from < this.#events.length; from += EVENTS_PER_BATCH) {
         const batch = JSON.stringify(this.#events.slice(from, from + EVENTS_PER_BATCH))
-        this.#db.run('INSERT INTO events (id, batch) VALUES (?, ?)', base + ++batches, batch)
+        EVENTS.insert(this.#db, [this.#idOf(++batches), batch])
       }
       more?.()
       return batches

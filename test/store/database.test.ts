@@ -1,9 +1,11 @@
 import { readdirSync, statSync } from 'node:fs'
 import { join } from 'node:path'
+import { execa } from 'execa'
 import { expect, test } from 'vitest'
 import { Store } from '../../src/store/store.ts'
-import { tempFolder } from '../support/folders.ts'
-import { openRuntime } from '../support/runtime.ts'
+import { cleanEnv, tempFolder } from '../support/folders.ts'
+import { answeringProvider } from '../support/prompt-provider.ts'
+import { META, openRuntime } from '../support/runtime.ts'
 
 test('the store is private to its user', async () => {
   const home = join(tempFolder(), 'new', 'state')
@@ -36,4 +38,48 @@ test('two runtimes in one process see each other as alive', async () => {
     stopReason: 'cancelled',
     error: 'from afar',
   })
+})
+
+test('answers of every size and alphabet that end together are stored whole, as text', async () => {
+  const answers = ['', 'a', 'é', '中', '😀', 'x\0', '\ud800', '\ufeff'].flatMap((unit) =>
+    [1, 300, 599, 600, 2048, 100_000, 400_000].map((count) => unit.repeat(count)),
+  )
+  const provider = answeringProvider(({ prompt }) => answers[Number(prompt)])
+  const { run, resume, place } = await openRuntime({ provider, limits: { maxConcurrentAgents: 100 } })
+  const first = await run(
+    `return await parallel(Array.from({ length: ${answers.length} }, (_, i) => () => agent(String(i))))`,
+  )
+  const again = await resume(first)
+  expect(again.paid).toEqual([])
+  expect(again.value.map((text, index) => text === answers[index])).toEqual(answers.map(() => true))
+
+  const store = new Store(place.env.FANFOLD_HOME)
+  const kinds = store.db.all('SELECT typeof(text) AS kind FROM calls UNION SELECT typeof(batch) FROM events')
+  store.close()
+  expect(kinds.map(({ kind }) => kind)).toEqual(['null', 'text'])
+})
+
+test('process.exit() waits for a checkpoint, which would otherwise abort the process', async () => {
+  const program = `
+    const { createRuntime } = await import(${JSON.stringify(new URL('../../dist/index.js', import.meta.url))})
+    const { Worker } = await import('node:worker_threads')
+    const result = Promise.resolve({ stopReason: 'completed', text: 'x'.repeat(2 ** 20) })
+    const start = async () => ({ id: 'a', result, dispose() {} })
+    const runtime = await createRuntime({ providers: [{ name: 'big', capabilities: {}, start }], provider: 'big' })
+    const { postMessage } = Worker.prototype
+    Worker.prototype.postMessage = function (message) {
+      postMessage.call(this, message)
+      if (message === 'checkpoint') process.exit(7)
+    }
+    await runtime.workflows.start({ script: "await parallel(Array(14).fill(() => agent('a')))", meta: ${JSON.stringify(META)} })
+    setInterval(() => {}, 1000)`
+  const env = cleanEnv()
+  const { exitCode } = await execa(process.execPath, ['--input-type=module', '-e', program], {
+    env,
+    extendEnv: false,
+    cwd: tempFolder(),
+    reject: false,
+  })
+  expect(exitCode).toBe(7)
+  expect(statSync(join(env.FANFOLD_HOME, 'fanfold.db')).size).toBeGreaterThan(14 * 2 ** 20)
 })
