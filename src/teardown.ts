@@ -19,3 +19,27 @@ export function endsWithin(work: Promise<unknown>, timeoutMs: number): Promise<b
     work.then(ended, ended)
   })
 }
+
+const NOW = Promise.resolve()
+
+/** Settles as `work` does, or rejects after `timeoutMs`. Work that is already over costs no timer. */
+export function byDeadline(work: unknown, timeoutMs: number): Promise<void> {
+  return new Promise((resolve, reject) => {
+    let isOver = false
+    let timer: NodeJS.Timeout | undefined
+    const end = (): void => {
+      isOver = true
+      clearTimeout(timer)
+    }
+    Promise.resolve(work).then(
+      () => resolve(end()),
+      (error: unknown) => {
+        end()
+        reject(error)
+      },
+    )
+    void NOW.then(() => {
+      if (!isOver) timer = setTimeout(() => reject(new Error(`it took more than ${timeoutMs} ms`)), timeoutMs)
+    })
+  })
+}

@@ -116,7 +116,7 @@ export function applyEvent(view: RunView, event: RunEvent): void {
       return
     case 'agent-queued': {
       const { seq, label, phase, at } = event
-      view.agents[seq - 1] = { seq, label, phase, status: 'queued', queuedAt: at, usage: NO_USAGE }
+      view.agents[seq - 1] = queuedAgent(seq, label, phase, at)
       view.counts.queued++
       phaseOf(view, phase).counts.queued++
       return
@@ -129,6 +129,27 @@ export function applyEvent(view: RunView, event: RunEvent): void {
       const agent = view.agents[event.seq - 1]
       if (agent) applyToAgent(view, agent, event)
     }
+  }
+}
+
+/** With room for what every agent gets later, so that the object never has to grow. */
+function queuedAgent(seq: number, label: string, phase: string | undefined, queuedAt: number): AgentView {
+  return {
+    seq,
+    label,
+    phase,
+    status: 'queued',
+    queuedAt,
+    usage: NO_USAGE,
+    startedAt: undefined,
+    endedAt: undefined,
+    childId: undefined,
+    provider: undefined,
+    model: undefined,
+    agentType: undefined,
+    depth: undefined,
+    grants: undefined,
+    reason: undefined,
   }
 }
 

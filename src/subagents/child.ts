@@ -1,5 +1,7 @@
+import type { Reservation } from '../budget/ledger.ts'
 import { BYTES_PER_TOKEN, type Usage } from '../budget/usage.ts'
 import { FanfoldError, messageOf } from '../errors.ts'
+import { byDeadline } from '../teardown.ts'
 import { ChildMeter } from './meter.ts'
 import type {
   Progress,
@@ -53,17 +55,7 @@ export class Child implements SubagentRun {
   start(): Promise<void> {
     return new Promise((resolve, reject) => {
       this.#refuseStart = reject
-      this.#starting = this.#launch().then(
-        (run) => {
-          this.#adopt(run)
-          if (this.#aborted) reject(this.#cancellation())
-          else resolve()
-        },
-        (error: unknown) => {
-          this.#meter?.finish(undefined)
-          reject(this.#aborted ? this.#cancellation() : error)
-        },
-      )
+      this.#starting = this.#launch(resolve)
     })
   }
 
@@ -77,22 +69,35 @@ export class Child implements SubagentRun {
     return (this.#disposal ??= this.#tearDown())
   }
 
-  async #launch(): Promise<SubagentRun> {
-    const { provider, request, parent, scope, continueFrom, isolation } = this.spec
-    const { signal } = this.#controller
-    const report = (progress: Progress): void => this.#report(progress)
-    if (!provider.metersRequests) {
-      const { ledger } = scope
-      const reservation =
-        ledger.reserveAtOnce() ??
-        (await ledger.reserve(undefined, signal, () => report({ type: 'wait', cause: 'budget' })))
-      this.#meter = new ChildMeter(scope.ledger, reservation, provider.name)
+  /** Never rejects. */
+  async #launch(onStarted: () => void): Promise<void> {
+    const { provider, scope } = this.spec
+    try {
+      if (!provider.metersRequests) {
+        const reservation = scope.ledger.reserveAtOnce() ?? (await this.#waitForBudget())
+        this.#meter = new ChildMeter(scope.ledger, reservation, provider.name)
+      }
+      if (this.#aborted) throw this.#cancellation()
+      if (!provider.reportsWrites && canChangeThings(scope.grants)) this.#report({ type: 'write' })
+      this.#adopt(await provider.start(this.#providerRequest()))
+      if (this.#aborted) this.#refuseStart(this.#cancellation())
+      else onStarted()
+    } catch (error) {
+      this.#meter?.finish(undefined)
+      this.#refuseStart(this.#aborted ? this.#cancellation() : error)
     }
-    signal.throwIfAborted()
-    if (!provider.reportsWrites && canChangeThings(scope.grants)) report({ type: 'write' })
-    const run = await provider.start({
+  }
+
+  #waitForBudget(): Promise<Reservation> {
+    const onWait = (): void => this.#report({ type: 'wait', cause: 'budget' })
+    return this.spec.scope.ledger.reserve(undefined, this.#controller.signal, onWait)
+  }
+
+  #providerRequest(): ProviderRequest {
+    const { provider, request, parent, scope, continueFrom, isolation } = this.spec
+    return {
       prompt: request.prompt,
-      signal,
+      signal: this.#controller.signal,
       label: request.label,
       cwd: scope.cwd,
       grants: scope.grants,
@@ -106,13 +111,13 @@ export class Child implements SubagentRun {
       isolation,
       scope,
       parent,
-      report,
-    })
-    if (typeof run?.dispose === 'function') return run
-    throw new FanfoldError('AGENT_START', 'A provider must resolve start() to { id, result, dispose }.')
+      report: (progress) => this.#report(progress),
+    }
   }
 
   #adopt(run: SubagentRun): void {
+    if (typeof run?.dispose !== 'function')
+      throw new FanfoldError('AGENT_START', 'A provider must resolve start() to { id, result, dispose }.')
     this.#run = run
     this.id = run.id
     Promise.resolve(run.result).then(
@@ -190,17 +195,12 @@ export class Child implements SubagentRun {
     this.#abort()
     const { provider, scope } = this.spec
     const deadline = Math.max(scope.settings.limits.disposeGraceMs, provider.disposeDeadlineMs ?? 0)
-    let timer: NodeJS.Timeout | undefined
     try {
-      await new Promise<void>((resolve, reject) => {
-        timer = setTimeout(() => reject(new Error(`it took more than ${deadline} ms`)), deadline)
-        Promise.resolve(this.#run ? this.#run.dispose() : this.#disposeOnceStarted()).then(resolve, reject)
-      })
+      await byDeadline(this.#run ? this.#run.dispose() : this.#disposeOnceStarted(), deadline)
     } catch (cause) {
       const message = `Could not confirm that the child ${this.id} of "${provider.name}" has stopped: ${messageOf(cause)}`
       throw new FanfoldError('TEARDOWN_FAILED', message, { cause })
     } finally {
-      clearTimeout(timer)
       if (!this.#settled) {
         // A start that ignores its signal must not hold its owner beyond the deadline.
         this.#refuseStart(this.#cancellation())

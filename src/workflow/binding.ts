@@ -60,13 +60,14 @@ export function requestOf(
   type: AgentType | undefined,
 ): SubagentRequest {
   const { provider, model = type?.model, effort = type?.effort } = options
+  const namesTools = options.tools ?? options.disallowedTools
   return {
     prompt,
     label,
     outputSchema: options.schema,
     agentOptions: provider || model || effort ? { provider, model, effort } : undefined,
     persona: type?.persona,
-    toolFilter: narrowFilter(type && filterOf(type), filterOf(mapTools(options))),
+    toolFilter: narrowFilter(type && filterOf(type), namesTools ? filterOf(mapTools(options)) : undefined),
     allow: type?.allow,
     mcpServers: type?.mcpServers,
   }

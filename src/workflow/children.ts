@@ -13,7 +13,8 @@ export class Children {
   readonly #slots: Slots<Admitted>
   /** With no limit set, children that are processes follow the CPU count while others wait on the network. */
   readonly #processSlots: Slots<Admitted>
-  readonly #running = new Set<LiveCall>()
+  /** Not a `Set`, whose outgrown tables would keep ended calls and their answers from the quick garbage collector. */
+  readonly #running: LiveCall[] = []
   #writers = 0
   #onIdle: (() => void)[] = []
 
@@ -38,15 +39,15 @@ export class Children {
   }
 
   stopRunning(reason: string): void {
-    for (const live of this.#running) live.stop(reason)
+    for (const live of this.#running.slice()) live.stop(reason)
   }
 
   idle(): Promise<void> {
-    return new Promise((resolve) => (this.#running.size === 0 ? resolve() : this.#onIdle.push(resolve)))
+    return new Promise((resolve) => (this.#running.length === 0 ? resolve() : this.#onIdle.push(resolve)))
   }
 
   async #execute(live: LiveCall): Promise<void> {
-    this.#running.add(live)
+    this.#running.push(live)
     const sharesTree = this.#checkRights(live)
     if (sharesTree && ++this.#writers === 2) {
       this.#run.recorder.warn(
@@ -55,9 +56,9 @@ export class Children {
     }
     const answer = await live.execute()
     if (sharesTree) this.#writers--
-    this.#running.delete(live)
+    this.#running.splice(this.#running.indexOf(live), 1)
     this.#onAnswer(live.call, answer)
-    if (this.#running.size === 0) for (const resolve of this.#onIdle.splice(0)) resolve()
+    if (this.#running.length === 0) for (const resolve of this.#onIdle.splice(0)) resolve()
   }
 
   /** Warns of a call that asks for more than it is granted, and tells whether it can write to the shared workspace. */

@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto'
 import type { AgentType } from '../config/agent-types.ts'
 import { canonicalJson } from '../json.ts'
-import type { CallOptions } from './call-options.ts'
+import { NO_OPTIONS, type CallOptions } from './call-options.ts'
 
 // Stored runs are resumed by these values: a change here would make every user pay again.
 
@@ -11,7 +11,8 @@ const HASH_LENGTH = 22
 /** The same for calls that ask the same of the same kind of agent. */
 export function hashOfCall(prompt: string, options: CallOptions, type: AgentType | undefined): string {
   let text = JSON.stringify(prompt)
-  const parts = Object.entries(options).filter(([name]) => !NO_PART.includes(name))
+  const parts =
+    options === NO_OPTIONS ? [] : Object.entries(options).filter(([name]) => !NO_PART.includes(name))
   if (parts.length > 0)
     text += canonicalJson([
       Object.fromEntries(parts),

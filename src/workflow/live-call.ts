@@ -8,12 +8,12 @@ import { childScope } from '../subagents/admission.ts'
 import { Child } from '../subagents/child.ts'
 import type { Progress, StopReason, SubagentProvider, SubagentResult } from '../contract/provider.ts'
 import type { SubagentRequest } from '../subagents/service.ts'
-import { clip } from '../text.ts'
 import type { Worktree } from '../workspace/worktree.ts'
 import { requestOf } from './binding.ts'
 import type { CallOptions } from './call-options.ts'
 import { lacks, type RunContext } from './context.ts'
 import { standInFor } from './dry-run.ts'
+import { eventOf } from './progress.ts'
 
 /** A call that the run has accepted. */
 export interface Call {
@@ -58,8 +58,6 @@ const STOPPED: Record<Exclude<StopReason, 'completed'>, string> = {
   refusal: 'The model refused',
 }
 
-const MAX_DETAIL_LENGTH = 200
-
 /** One call that runs a child: from its worktree and its start to its recorded result and its disposal. */
 export class LiveCall {
   readonly call: Call
@@ -79,7 +77,8 @@ export class LiveCall {
     this.call = call
     this.#wrote = admitted.wouldWrite
     this.request = requestOf(call.prompt, call.label, call.options, type)
-    this.request.onProgress = (progress) => this.#report(progress)
+    // V8 puts a function literal that is assigned to a property in its old generation, and the whole call would follow it.
+    this.request.onProgress = this.#report.bind(this)
   }
 
   /** Never rejects, and resolves only when the child is gone or that has been reported as unconfirmed. */
@@ -251,42 +250,17 @@ export class LiveCall {
   #report(progress: Progress): void {
     const { recorder } = this.#run
     const { seq } = this.call
-    switch (progress.type) {
-      case 'tool':
-        recorder.emit({
-          type: 'agent-tool',
-          seq,
-          name: clip(progress.name, MAX_DETAIL_LENGTH),
-          detail: brief(progress.detail),
-        })
-        return
-      case 'wait':
-        recorder.emit({
-          type: 'agent-wait',
-          seq,
-          cause: progress.cause,
-          until: progress.until,
-          detail: brief(progress.detail),
-        })
-        return
-      case 'active':
-        recorder.emit({ type: 'agent-active', seq })
-        return
-      case 'model':
-        recorder.emit({ type: 'agent-model', seq, model: progress.model })
-        return
-      case 'branch':
-        recorder.emit({ type: 'worktree', seq, branch: progress.branch })
-        return
-      case 'warning':
-        return recorder.warn(progress.message)
-      case 'write':
-        if (!this.#wrote) recorder.emit({ type: 'agent-wrote', seq })
-        this.#wrote = true
-        // A change that the store does not know of could be repeated unasked.
-        if (!recorder.commit())
-          throw new FanfoldError('STORE_FAILED', 'The store cannot record a change, so none is made.')
+    if (progress.type === 'warning') return recorder.warn(progress.message)
+    if (progress.type !== 'write') {
+      const event = eventOf(progress, seq)
+      if (event) recorder.emit(event)
+      return
     }
+    if (!this.#wrote) recorder.emit({ type: 'agent-wrote', seq })
+    this.#wrote = true
+    // A change that the store does not know of could be repeated unasked.
+    if (!recorder.commit())
+      throw new FanfoldError('STORE_FAILED', 'The store cannot record a change, so none is made.')
   }
 
   async #keepChanges(worktree: Worktree): Promise<void> {
@@ -304,8 +278,4 @@ export class LiveCall {
 function reasonOf(stopReason: Exclude<StopReason, 'completed'>, diagnostic: string | undefined): string {
   if (!diagnostic) return `${STOPPED[stopReason]} (${stopReason}).`
   return stopReason === 'error' ? diagnostic : `${STOPPED[stopReason]} (${stopReason}): ${diagnostic}`
-}
-
-function brief(detail: string | undefined): string | undefined {
-  return detail && clip(detail, MAX_DETAIL_LENGTH)
 }

@@ -22,7 +22,9 @@ export class Outbox {
   readonly #run: RunContext
   readonly #budgetTokens: number | null
   readonly #replay: ReplayQueue<Reuse>
-  readonly #live: { call: Call; value: Json }[] = []
+  readonly #live: Call[] = []
+  /** Apart from their calls: V8 would take such pairs for long-lived, and keep every answer until a full collection. */
+  readonly #liveValues: Json[] = []
   /** Where each delivered result is stored, by the guest's id: a `seq` of this run, or a call of an earlier one. */
   readonly #sources: (number | CallRef)[] = []
   /** The latest recorded readings. From the first live result on there are none, and the present ones hold. */
@@ -47,7 +49,8 @@ export class Outbox {
   }
 
   addLive(call: Call, value: Json): void {
-    this.#live.push({ call, value })
+    this.#live.push(call)
+    this.#liveValues.push(value)
   }
 
   takeReused(): Delivery[] {
@@ -67,13 +70,12 @@ export class Outbox {
   takeLive(): Delivery[] {
     const batch = this.#live.splice(0, this.#replay.expectsMore ? 1 : BATCH_SIZE)
     if (batch.length === 0) return []
+    const values = this.#liveValues.splice(0, batch.length)
     this.#past = undefined
     const { clock, spent, budgetTokens } = this.#present()
-    this.#run.recorder.emit(
-      { type: 'results-delivered', seqs: batch.map(({ call }) => call.seq), spent },
-      clock,
-    )
-    return batch.map(({ call, value }) => {
+    this.#run.recorder.emit({ type: 'results-delivered', seqs: batch.map(({ seq }) => seq), spent }, clock)
+    return batch.map((call, index) => {
+      const value = values[index] as Json
       this.#sources[call.id] = call.seq
       return { id: call.id, value, salt: saltOf(call.key), clock, spent, budgetTokens }
     })

@@ -31,10 +31,7 @@ export class Recorder {
     const event = body as RunEvent
     event.at = at
     this.#writer.event(event)
-    this.#soon ??= setImmediate(() => {
-      this.#soon = undefined
-      this.commit()
-    })
+    this.#soon ??= setImmediate(this.#commitNow)
     applyEvent(this.view, event)
     this.listeners.tell(event)
     return at
@@ -83,6 +80,11 @@ export class Recorder {
     applyEvent(this.view, event)
     this.listeners.tell(event)
     return final
+  }
+
+  readonly #commitNow = (): void => {
+    this.#soon = undefined
+    this.commit()
   }
 
   #savePromptsLater(): void {
