@@ -1,11 +1,8 @@
 // Fanfold, with its sandbox and journal, beside the DeepSeek Harness engine. Samples alternate between the two.
 import { fork } from 'node:child_process'
 import { once } from 'node:events'
-import { setTimeout as sleep } from 'node:timers/promises'
 import { median, round, row } from './support.mjs'
 import { WORKLOADS } from './workloads.mjs'
-
-const WARM_UPS = 3
 
 async function withEngines(execArgv, work) {
   const processes = ['reference', 'fanfold'].map((name) =>
@@ -18,8 +15,6 @@ async function withEngines(execArgv, work) {
     for (const child of processes) {
       child.send(request)
       answers.push((await once(child, 'message'))[0])
-      // What one engine does after its run, such as collecting garbage, must not slow the other.
-      await sleep(30)
     }
     return answers
   })
@@ -27,10 +22,10 @@ async function withEngines(execArgv, work) {
 }
 
 await withEngines([], async (askBoth) => {
-  for (const { name, target, samples, script, expected } of WORKLOADS) {
+  for (const { name, target, warmUps, samples, script, expected } of WORKLOADS) {
     const pairs = []
-    for (let count = 0; count < WARM_UPS + samples; count++) pairs.push(await askBoth({ script, expected }))
-    const [reference, fanfold] = [0, 1].map((side) => median(pairs.slice(WARM_UPS).map((pair) => pair[side])))
+    for (let count = 0; count < warmUps + samples; count++) pairs.push(await askBoth({ script, expected }))
+    const [reference, fanfold] = [0, 1].map((side) => median(pairs.slice(warmUps).map((pair) => pair[side])))
     const ratio = reference / fanfold
     const verdict = ratio >= 1 ? `${round(ratio)}× faster` : `${round(1 / ratio)}× slower`
     row(

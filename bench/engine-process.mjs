@@ -21,8 +21,22 @@ async function residentBytes(runs) {
   return process.memoryUsage.rss()
 }
 
+/** What one engine does after its run, such as collecting garbage or a checkpoint, must not slow the other. */
+async function untilQuiet() {
+  for (let busyMicroseconds = Infinity; busyMicroseconds > 5000;) {
+    const before = process.cpuUsage()
+    await sleep(100)
+    const { user, system } = process.cpuUsage(before)
+    busyMicroseconds = user + system
+  }
+}
+
 process.on('message', async ({ script, expected }) => {
-  if (script) return process.send((await timeRun(() => start(script), expected)).ms)
+  if (script) {
+    const { ms } = await timeRun(() => start(script), expected)
+    await untilQuiet()
+    return process.send(ms)
+  }
   // The first runs also pay for what all of them share.
   const before = await residentBytes(waitingRuns)
   process.send(((await residentBytes(2 * waitingRuns)) - before) / waitingRuns)

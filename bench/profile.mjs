@@ -8,7 +8,7 @@ const SAMPLES = 8
 const PARTS = [
   ['waiting for the sandbox', /^\(idle\)$/],
   ['garbage collection', /^\(garbage collector\)$/],
-  ['SQLite', /^run<(#commitWith|#savePrompts|transaction|)$/],
+  ['SQLite', /^(run|execute)<(#commitWith|#savePrompts|transaction|insert|)$/],
   ['serialising the journal', /^#commitWith</],
   ['messages to the sandbox', /^postMessage</],
   ["the benchmark's provider", /^answerTo</],

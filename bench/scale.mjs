@@ -1,4 +1,6 @@
-// How one run grows, and what it costs to replay.
+// How one run grows, and what it costs to replay. Each shape has a process of its own, since peak memory is a process's.
+import { execFileSync } from 'node:child_process'
+import { fileURLToPath } from 'node:url'
 import { answerTo, median, META, round, row, runtimeAnswering, timeRun } from './support.mjs'
 
 // The script keeps the length of each answer. `args.width` calls are issued at a time.
@@ -9,42 +11,59 @@ const SCRIPT = `const batch = (from) => parallel(Array.from({ length: 1000 }, (_
     for (const length of lengths.flat()) sum += length
   }
   return sum`
+const WIDTHS = { '5,000 at a time': 5000, 'all issued at once': Infinity }
+const MB = 2 ** 20
 
-const runtime = await runtimeAnswering(answerTo)
-const runOf = (calls, width) =>
-  timeRun(() => runtime.workflows.start({ script: SCRIPT, meta: META, args: { calls, width } }), calls * 2048)
+async function measure(shape) {
+  // The sandbox's worker reports the size of the script's heap with each step.
+  let scriptBytes = 0
+  process.on('worker', (worker) =>
+    worker.on('message', ({ bytes = 0 }) => (scriptBytes = Math.max(scriptBytes, bytes))),
+  )
+  const runtime = await runtimeAnswering(answerTo)
+  const runOf = (calls) => {
+    const args = { calls, width: Math.min(calls, WIDTHS[shape]) }
+    return timeRun(() => runtime.workflows.start({ script: SCRIPT, meta: META, args }), calls * 2048)
+  }
 
-async function tenThousand(width) {
-  const [runs, resumes] = [[], []]
-  for (let count = 0; count < 6; count++) {
-    const { ms, outcome } = await runOf(10_000, width)
+  await runOf(100_000)
+  const peak = (process.resourceUsage().maxRSS * 1024) / MB
+  const [large, small, resumed] = [[], [], []]
+  for (let count = 0; count < 9; count++) {
+    if (count % 3 === 0) large.push((await runOf(100_000)).ms)
+    const { ms, outcome } = await runOf(10_000)
     const resume = await timeRun(() => runtime.workflows.resume(outcome.runId), outcome.value)
     if (resume.outcome.agents.reused !== 10_000) throw new Error('The resume ran agents.')
-    runs.push(ms)
-    resumes.push(resume.ms)
+    small.push(ms)
+    resumed.push(resume.ms)
   }
-  return [runs, resumes].map((times) => median(times.slice(1)))
+  await runtime.close()
+  report(shape, [large, small, resumed].map(median), peak, scriptBytes / MB)
 }
 
-async function growth(shape, small, width) {
-  const { ms } = await runOf(100_000, width)
-  const peak = process.resourceUsage().maxRSS / 1024
+function report(shape, [large, small, resumed], peak, script) {
+  row(
+    `Resuming 10,000 finished calls, ${shape}`,
+    `${round(resumed)} ms, against ${round(small)} ms to run them`,
+    'faster',
+    resumed < small,
+  )
   row(
     `From 10,000 to 100,000 calls, ${shape}`,
-    `${round(ms)} ms: ${round(ms / small)}× the time`,
+    `${round(large)} ms: ${round(large / small)}× the time`,
     'at most 12×',
-    ms / small <= 12,
+    large / small <= 12,
   )
-  row('Peak memory of that process, sandbox included', `${round(peak)} MB`, 'under 500 MB', peak < 500)
+  row(
+    "Peak memory for those, without the script's heap",
+    `${round(peak - script)} MB`,
+    'under 500 MB',
+    peak - script < 500,
+  )
+  row("Peak memory for those, with the script's heap", `${round(peak)} MB`, 'under 500 MB', peak < 500)
 }
 
-const [small, resumed] = await tenThousand(5000)
-row(
-  'Resuming 10,000 finished calls',
-  `${round(resumed)} ms, against ${round(small)} ms to run them`,
-  'faster',
-  resumed < small,
-)
-await growth('5,000 at a time', small, 5000)
-await growth('all issued at once', (await tenThousand(10_000))[0], 100_000)
-await runtime.close()
+if (process.argv[2]) await measure(process.argv[2])
+else
+  for (const shape of Object.keys(WIDTHS))
+    execFileSync(process.execPath, [fileURLToPath(import.meta.url), shape], { stdio: 'inherit' })
