@@ -1,6 +1,6 @@
 // One engine in a process of its own, so that neither's garbage or threads count against the other.
 import { setTimeout as sleep } from 'node:timers/promises'
-import { answerTo, META, runtimeAnswering, timeRun } from './support.mjs'
+import { answerTo, META, runtimeAnswering, timeRun, untilQuiet } from './support.mjs'
 
 // Enough of each engine's runs to take several hundred MB, so that what a collection frees is lost in them.
 const waitingRuns = process.argv[2] === 'reference' ? 100 : 1000
@@ -19,16 +19,6 @@ async function residentBytes(runs) {
   await sleep(500)
   globalThis.gc()
   return process.memoryUsage.rss()
-}
-
-/** What one engine does after its run, such as collecting garbage or a checkpoint, must not slow the other. */
-async function untilQuiet() {
-  for (let busyMicroseconds = Infinity; busyMicroseconds > 5000;) {
-    const before = process.cpuUsage()
-    await sleep(100)
-    const { user, system } = process.cpuUsage(before)
-    busyMicroseconds = user + system
-  }
 }
 
 process.on('message', async ({ script, expected }) => {

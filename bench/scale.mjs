@@ -1,7 +1,7 @@
 // How one run grows, and what it costs to replay. Each shape has a process of its own, since peak memory is a process's.
 import { execFileSync } from 'node:child_process'
 import { fileURLToPath } from 'node:url'
-import { answerTo, median, META, round, row, runtimeAnswering, timeRun } from './support.mjs'
+import { answerTo, median, META, round, row, runtimeAnswering, timeRun, untilQuiet } from './support.mjs'
 
 // The script keeps the length of each answer. `args.width` calls are issued at a time.
 const SCRIPT = `const batch = (from) => parallel(Array.from({ length: 1000 }, (_, i) => async () => (await agent('item ' + (from + i))).length))
@@ -28,29 +28,39 @@ async function measure(shape) {
 
   await runOf(100_000)
   const peak = (process.resourceUsage().maxRSS * 1024) / MB
-  const [large, small, resumed] = [[], [], []]
+  const [large, small, single, resumed] = [[], [], [], []]
+  // One run of 10,000 is over before its checkpoint starts. Ten in a row write as much as the large run does.
+  for (let count = 0; count < 3; count++) {
+    await untilQuiet()
+    large.push((await runOf(100_000)).ms)
+    await untilQuiet()
+    let total = 0
+    for (let runs = 0; runs < 10; runs++) total += (await runOf(10_000)).ms
+    small.push(total / 10)
+  }
   for (let count = 0; count < 9; count++) {
-    if (count % 3 === 0) large.push((await runOf(100_000)).ms)
+    await untilQuiet()
     const { ms, outcome } = await runOf(10_000)
+    await untilQuiet()
     const resume = await timeRun(() => runtime.workflows.resume(outcome.runId), outcome.value)
     if (resume.outcome.agents.reused !== 10_000) throw new Error('The resume ran agents.')
-    small.push(ms)
+    single.push(ms)
     resumed.push(resume.ms)
   }
   await runtime.close()
-  report(shape, [large, small, resumed].map(median), peak, scriptBytes / MB)
+  report(shape, [large, small, single, resumed].map(median), peak, scriptBytes / MB)
 }
 
-function report(shape, [large, small, resumed], peak, script) {
+function report(shape, [large, small, single, resumed], peak, script) {
   row(
     `Resuming 10,000 finished calls, ${shape}`,
-    `${round(resumed)} ms, against ${round(small)} ms to run them`,
+    `${round(resumed)} ms, against ${round(single)} ms to run them`,
     'faster',
-    resumed < small,
+    resumed < single,
   )
   row(
     `From 10,000 to 100,000 calls, ${shape}`,
-    `${round(large)} ms: ${round(large / small)}× the time`,
+    `${round(large)} ms: ${round(large / small)}× the time (${round(large / single)}× one run alone)`,
     'at most 12×',
     large / small <= 12,
   )

@@ -16,7 +16,7 @@ import type { Admitted, Answer, Call } from './live-call.ts'
 import type { Outbox } from './outbox.ts'
 import { RERUN_CAUSES, verdictFor, type ResumeChoices, type Verdict } from './verdict.ts'
 
-export interface StepInput {
+interface StepInput {
   replies: Reply[]
   deliveries: Delivery[]
 }

@@ -13,6 +13,8 @@ interface Reuse {
   call: Call
   record: Recorded
   skipped?: boolean
+  /** Absent until it is read from the store. */
+  result: CallResult | undefined
 }
 
 const BATCH_SIZE = 512
@@ -44,8 +46,11 @@ export class Outbox {
   }
 
   /** Call it for every accepted call. With `reuse`, its recorded result is queued. */
-  issue(call: Call, reuse?: Omit<Reuse, 'call'>): void {
-    this.#replay.issue(call.key, reuse && { call, record: reuse.record, skipped: reuse.skipped })
+  issue(call: Call, reuse?: Pick<Reuse, 'record' | 'skipped'>): void {
+    if (!reuse) return this.#replay.issue(call.key)
+    const { record, skipped } = reuse
+    const result = record.state === 'completed' ? undefined : { value: null }
+    this.#replay.issue(call.key, { call, record, skipped, result })
   }
 
   addLive(call: Call, value: Json): void {
@@ -53,14 +58,19 @@ export class Outbox {
     this.#liveValues.push(value)
   }
 
+  /** Reads the recorded results that are likely to come next. Call it while the script is computing. */
+  readAhead(): void {
+    this.#load(this.#replay.peek(BATCH_SIZE))
+  }
+
   takeReused(): Delivery[] {
     const batch = this.#replay.take(BATCH_SIZE)
-    const results = this.#load(batch.map(({ record }) => record).filter(({ state }) => state === 'completed'))
+    this.#load(batch)
     return batch.map((reuse) => {
-      const { call, record } = reuse
-      const result =
-        record.state === 'completed' ? results.get(record.from.runId)?.get(record.from.seq) : { value: null }
+      const { call, record, result } = reuse
       if (!result) throw missing(record.from)
+      // `reuse` is old by now, and would keep the answer until a full collection.
+      reuse.result = undefined
       this.#sources[call.id] = record.from
       return { id: call.id, value: result.value, salt: saltOf(call.key), ...this.#recordReuse(reuse) }
     })
@@ -127,13 +137,16 @@ export class Outbox {
     }
   }
 
-  #load(records: Recorded[]): Map<string, Map<number, CallResult | undefined>> {
-    const runIds = new Set(records.map(({ from }) => from.runId))
-    const seqsOf = (runId: string): number[] =>
-      records.filter(({ from }) => from.runId === runId).map(({ from }) => from.seq)
-    return new Map(
-      [...runIds].map((runId) => [runId, this.#run.services.store.runs.results(runId, seqsOf(runId))]),
-    )
+  #load(reuses: Reuse[]): void {
+    const unread = reuses.filter(({ result }) => !result)
+    for (const runId of new Set(unread.map(({ record }) => record.from.runId))) {
+      const ofRun = unread.filter(({ record }) => record.from.runId === runId)
+      const results = this.#run.services.store.runs.results(
+        runId,
+        ofRun.map(({ record }) => record.from.seq),
+      )
+      for (const reuse of ofRun) reuse.result = results.get(reuse.record.from.seq)
+    }
   }
 }
 

@@ -48,6 +48,14 @@ export class ReplayQueue<Item> {
     return items
   }
 
+  /** The calls that wait in the next `places` places. They stay in the queue. */
+  peek(places: number): Item[] {
+    if (this.#count === 0) return []
+    return this.#waiting
+      .slice(this.#firstWaiting, this.#firstWaiting + places)
+      .filter((item) => item !== undefined)
+  }
+
   takeAll(): Item[] {
     this.#firstUnissued = Infinity
     return this.take(Infinity)

@@ -3,9 +3,9 @@ import type { Outcome, RunEvent } from '../events/events.ts'
 import { formatDuration } from '../events/format.ts'
 import type { RunView } from '../events/view.ts'
 import type { Json } from '../json.ts'
-import type { Guest, GuestMessage, Reply } from '../sandbox/contract.ts'
+import type { GuestMessage, Reply } from '../sandbox/contract.ts'
 import type { Meta } from '../script/meta.ts'
-import { Calls, type StepInput } from './calls.ts'
+import { Calls } from './calls.ts'
 import { lacks, type EngineServices, type RunContext } from './context.ts'
 import { openRun, type OpenedRun } from './open-run.ts'
 import { Outbox } from './outbox.ts'
@@ -13,6 +13,7 @@ import { outcomeOf, type Ending } from './outcome.ts'
 import type { Plan } from './plan.ts'
 import { Recorder } from './recorder.ts'
 import { recover, stopStrays } from './recovery.ts'
+import { RunScript } from './run-script.ts'
 import type { ResumeOptions, WorkflowRun } from './service.ts'
 import { readyScript } from './source.ts'
 
@@ -24,7 +25,7 @@ export class Run implements WorkflowRun {
   readonly result: Promise<Outcome>
   readonly #context: RunContext
   readonly #calls: Calls
-  #guest: Guest | undefined
+  readonly #script: RunScript
   #ending: Ending | undefined
   #childrenGone: Promise<void> | undefined
   #onEnding: (ending: Ending) => void = () => {}
@@ -36,7 +37,16 @@ export class Run implements WorkflowRun {
     onEvent: (event: RunEvent) => void,
   ) {
     const { record, provider } = plan
-    const opened = openRun(services.store, plan)
+    const script = (this.#script = new RunScript(services.sandbox, plan, (id) => outbox.recall(id)))
+    let opened: OpenedRun
+    try {
+      // A resume nearly always starts from what its predecessor did, so the script runs while the journal is read.
+      if (record.resumedFrom) script.begin(services.store.runs.input(record.resumedFrom).origin)
+      opened = openRun(services.store, plan)
+    } catch (error) {
+      script.dispose()
+      throw error
+    }
     const { journal, scope, origin, budgetTokens } = opened
     const halt = (fault: Fault): void => this.#end({ fault })
     const recorder = new Recorder(opened.writer, halt)
@@ -47,7 +57,7 @@ export class Run implements WorkflowRun {
     this.meta = plan.meta
     this.view = recorder.view
     this.#context = { services, record, scope, provider, recorder, afterWrite: false, halt }
-    const outbox = new Outbox(this.#context, journal, origin, budgetTokens)
+    const outbox: Outbox = new Outbox(this.#context, journal, origin, budgetTokens)
     const laterRuns = journal.runIds.slice(journal.runIds.indexOf(record.resumedFrom ?? '') + 1)
     const { keepFailures, sideEffects } = options
     this.#calls = new Calls(this.#context, journal, { keepFailures, sideEffects, laterRuns }, outbox)
@@ -56,7 +66,7 @@ export class Run implements WorkflowRun {
     const unwatch = this.#watch(options.signal, record.settings.timeoutMs)
     recorder.emit({ type: 'start', budgetTokens })
     if (plan.lacking) lacks(recorder, plan.lacking)
-    const execution = this.#execute(plan, opened, outbox, options.refresh === true).catch((error: unknown) =>
+    const execution = this.#execute(opened, outbox, options.refresh === true).catch((error: unknown) =>
       halt(faultOf(error, 'INTERNAL')),
     )
     this.result = ending.then(async (end) => {
@@ -105,30 +115,17 @@ export class Run implements WorkflowRun {
     }
   }
 
-  async #execute(
-    { program, args }: Plan,
-    { journal, origin }: OpenedRun,
-    outbox: Outbox,
-    refresh: boolean,
-  ): Promise<void> {
-    const { services, record, recorder } = this.#context
+  async #execute({ journal, origin }: OpenedRun, outbox: Outbox, refresh: boolean): Promise<void> {
+    const { record, recorder } = this.#context
     if (record.resumedFrom) await recover(this.#context, journal, refresh, () => this.#ending !== undefined)
     if (this.#ending) return
-    const { limits } = record.settings
-    const guest = (this.#guest = services.sandbox.open({
-      program,
-      args,
-      limits,
-      ...origin,
-      spent: 0,
-      recall: (id) => outbox.recall(id),
-    }))
+    const { guest, firstStep } = this.#script.begin(origin)
 
-    for (let input: StepInput = { replies: [], deliveries: [] }; !this.#ending;) {
-      const step = guest.step(input)
+    for (let step = firstStep; !this.#ending;) {
       // The commit overlaps the script's computing. All that the script can do is answer this step, and the
       // answer is read only after the commit: nothing can follow from a result that a crash could still lose.
       recorder.commit()
+      outbox.readAhead()
       const { messages, end } = await step
       for (const message of messages) {
         if (this.#ending) return
@@ -137,7 +134,7 @@ export class Run implements WorkflowRun {
       }
       if (this.#ending) return
       if (end) return this.#end('value' in end ? { value: await this.#finishValue(end.value) } : end)
-      input = await this.#calls.next()
+      step = guest.step(await this.#calls.next())
     }
   }
 
@@ -174,7 +171,7 @@ export class Run implements WorkflowRun {
   #end(ending: Ending): void {
     if (this.#ending) return
     this.#ending = ending
-    this.#guest?.dispose()
+    this.#script.dispose()
     const reason =
       'value' in ending
         ? 'The script ended without waiting for it.'
