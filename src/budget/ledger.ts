@@ -30,8 +30,6 @@ export interface LedgerOptions {
   spent?: Amount
 }
 
-type Observer = (usage: Usage) => void
-
 /** The limits and running totals of one run or session. */
 class Account {
   readonly spent: Amount
@@ -82,20 +80,6 @@ class Account {
     )
   }
 
-  hold(claim: Claim | undefined): Amount {
-    const share = this.shareFor(claim)
-    this.open++
-    add(this.reserved, share, 1)
-    return share
-  }
-
-  release(share: Amount, isMeasure: boolean): void {
-    this.open--
-    this.hasMeasured ||= isMeasure
-    add(this.reserved, share, -1)
-    for (const wake of this.waiting) wake()
-  }
-
   exhaustion(): FanfoldError {
     const { spent, limit } = this
     const message =
@@ -110,9 +94,9 @@ class Account {
 export class Ledger {
   /** Innermost first. */
   readonly #accounts: readonly Account[]
-  readonly #observers: readonly Observer[]
+  readonly #observers: readonly ((usage: Usage) => void)[]
 
-  private constructor(accounts: readonly Account[], observers: readonly Observer[]) {
+  private constructor(accounts: readonly Account[], observers: readonly ((usage: Usage) => void)[]) {
     this.#accounts = accounts
     this.#observers = observers
   }
@@ -127,7 +111,7 @@ export class Ledger {
   }
 
   /** The same ledger, telling `observer` of whatever is spent through the returned view. */
-  observed(observer: Observer): Ledger {
+  observed(observer: (usage: Usage) => void): Ledger {
     return new Ledger(this.#accounts, [observer, ...this.#observers])
   }
 
@@ -190,42 +174,34 @@ export class Ledger {
   }
 
   #hold(claim: Claim | undefined): Reservation {
-    return new Hold(this.#accounts, this.#observers, claim)
-  }
-}
-
-class Hold implements Reservation {
-  readonly #accounts: readonly Account[]
-  readonly #observers: readonly Observer[]
-  readonly #claim: Claim | undefined
-  readonly #used: Amount = { tokens: 0, usd: 0 }
-  /** What it holds of each account, until it is released. */
-  #shares: Amount[] | undefined
-
-  constructor(accounts: readonly Account[], observers: readonly Observer[], claim: Claim | undefined) {
-    this.#accounts = accounts
-    this.#observers = observers
-    this.#claim = claim
-    this.#shares = accounts.map((account) => account.hold(claim))
-  }
-
-  spend(usage: Usage): void {
-    const used = this.#used
-    const amount = { tokens: tokensOf(usage), usd: usage.costUsd ?? 0 }
-    add(used, amount, 1)
-    for (const { spent, largest } of this.#accounts) {
-      add(spent, amount, 1)
-      largest.tokens = Math.max(largest.tokens, used.tokens)
-      largest.usd = Math.max(largest.usd, used.usd)
+    let holds = this.#accounts.map((account) => ({ account, share: account.shareFor(claim) }))
+    for (const { account, share } of holds) {
+      account.open++
+      add(account.reserved, share, 1)
     }
-    for (const observer of this.#observers) observer(usage)
-  }
-
-  release(): void {
-    // A request that was refused shows nothing. A whole child that reports nothing never will.
-    const isMeasure = !this.#claim || this.#used.tokens > 0
-    this.#shares?.forEach((share, index) => this.#accounts[index]?.release(share, isMeasure))
-    this.#shares = undefined
+    const used: Amount = { tokens: 0, usd: 0 }
+    return {
+      spend: (usage) => {
+        const amount = { tokens: tokensOf(usage), usd: usage.costUsd ?? 0 }
+        add(used, amount, 1)
+        for (const { spent, largest } of this.#accounts) {
+          add(spent, amount, 1)
+          largest.tokens = Math.max(largest.tokens, used.tokens)
+          largest.usd = Math.max(largest.usd, used.usd)
+        }
+        for (const observer of this.#observers) observer(usage)
+      },
+      release: () => {
+        for (const { account, share } of holds) {
+          account.open--
+          // A request that was refused shows nothing. A whole child that reports nothing never will.
+          if (!claim || used.tokens > 0) account.hasMeasured = true
+          add(account.reserved, share, -1)
+          for (const wake of account.waiting) wake()
+        }
+        holds = []
+      },
+    }
   }
 }
 
