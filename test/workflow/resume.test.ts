@@ -220,6 +220,17 @@ describe('readings', () => {
     expect(value[2][0]).toBeGreaterThanOrEqual(resumedAt)
   })
 
+  test('with no call to replay, a resume starts from the present ones', async () => {
+    const { run, resume } = await world({ budget: { tokens: 1000 } })
+    const first = await run('return { now: Date.now(), total: budget.total, random: Math.random() }')
+    await sleep(5)
+    const resumedAt = Date.now()
+    const { value } = await resume(first, { settings: { budget: { tokens: 5000 } } })
+    expect(value.total).toBe(5000)
+    expect(value.now).toBeGreaterThanOrEqual(resumedAt)
+    expect(value.random).not.toBe(first.value.random)
+  })
+
   test('a budget covers all resumes', async () => {
     const { run, resume } = await world({ budget: { tokens: 20 } })
     const first = await run(sequence('a', 'b', 'c', 'd'))
