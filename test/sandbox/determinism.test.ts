@@ -53,3 +53,20 @@ test('budget follows the results', async () => {
     [null, 260, 'Infinity'],
   ])
 })
+
+// Stored runs were made in this order. In another, their later prompts could differ, and be paid for again.
+test.each([
+  ['parallel([() => call])', ['before', 'after', 'all', 'after 2', 'after 3']],
+  ['parallel([() => call, () => call])', ['before', 'after', 'all', 'after 2', 'after 3']],
+  ['pipeline([0], () => call)', ['before', 'after', 'all', 'after 2', 'after 3']],
+  ['pipeline([0], () => call, (text) => text)', ['before', 'after', 'after 2', 'all', 'after 3']],
+])('%s ends in a fixed turn among the other reactions to a call', async (combinator, order) => {
+  const body = `const order = []
+    const note = (text) => () => order.push(text)
+    const call = agent('a')
+    call.then(note('before'))
+    const all = ${combinator}.then(note('all'))
+    await Promise.all([all, call.then(note('after')).then(note('after 2')).then(note('after 3'))])
+    return order`
+  expect((await run(sandbox, body)).value).toEqual(order)
+})

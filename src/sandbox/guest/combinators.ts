@@ -3,7 +3,6 @@ import type { Program } from '../contract.ts'
 import { KIND } from '../wire.ts'
 import { fatal, fatalCode, kindOf, report } from './errors.ts'
 import { isArray, isObject, NativePromise, stringify } from './intrinsics.ts'
-import { type Watcher, watchLatest } from './requests.ts'
 
 type Stage = (previous: unknown, item: unknown, index: number) => unknown
 
@@ -55,42 +54,19 @@ export function createCombinators(dialect: Program['dialect'], maxItems: number)
         )
       }
 
-      function fill(index: number, value: unknown): void {
-        slots[index] = value
+      async function run(index: number, thunk: () => unknown) {
+        try {
+          slots[index] = await thunk()
+        } catch (thrown) {
+          if (fatalCode(thrown)) return reject(thrown)
+          slots[index] = null
+          drop(`parallel item ${index}`, thrown)
+        }
         if (--left === 0) resolve(slots)
       }
 
-      function fail(index: number, thrown: unknown): void {
-        if (fatalCode(thrown)) return reject(thrown)
-        drop(`parallel item ${index}`, thrown)
-        fill(index, null)
-      }
-
-      async function wait(index: number, pending: unknown) {
-        try {
-          fill(index, await pending)
-        } catch (thrown) {
-          fail(index, thrown)
-        }
-      }
-
-      // No script can see a slot being filled, so only what settles the whole has to take its turn as a microtask.
-      const watcher: Watcher = (index, promise, value) => {
-        if (value !== undefined && left > 1) fill(index, value)
-        else void wait(index, promise)
-      }
-
       if (left === 0) resolve(slots)
-      for (let i = 0; i < slots.length; i++) {
-        const thunk = slots[i] as () => unknown
-        slots[i] = null
-        try {
-          const pending = thunk()
-          if (!watchLatest(pending, watcher, i)) void wait(i, pending)
-        } catch (thrown) {
-          fail(i, thrown)
-        }
-      }
+      for (let i = 0; i < slots.length; i++) void run(i, slots[i] as () => unknown)
     })
   }
 

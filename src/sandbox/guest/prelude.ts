@@ -82,7 +82,7 @@ export async function startNested(
 
 export function deliver(id: number, salt: number, value: unknown): void {
   setSalt(salt)
-  take(id, value)?.resolve(value)
+  take(id)?.resolve(value)
 }
 
 export function deliverJson(id: number, salt: number, json: string): void {

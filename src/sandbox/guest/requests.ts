@@ -13,12 +13,7 @@ interface Request {
   from?: Trace
   /** The phase that a nested workflow starts in. */
   phase?: string
-  watcher?: Watcher
-  index?: number
 }
-
-/** Called just before a call's promise settles. `value` is `undefined` if the call was refused. */
-export type Watcher = (index: number, promise: Promise<unknown>, value: unknown) => void
 
 const defer: () => Request = Reflect.get(NativePromise, 'withResolvers').bind(NativePromise)
 /** By id, which counts from 1. QuickJS's `Map` slows down as whole numbers fill it. */
@@ -40,7 +35,6 @@ const ARGS: Boundary = { ...INPUT, name: 'workflow() args', maxLength: SIZE_LIMI
 const ALWAYS_TRACED = 64
 const optionNames = pinned(new Set<string>())
 let calls = 0
-let latestAgent = 0
 
 function hasNewName(options: object): boolean {
   const known = optionNames.size
@@ -49,22 +43,10 @@ function hasNewName(options: object): boolean {
   return optionNames.size > known
 }
 
-/** Closes a request, for the caller to settle with `value`, or to reject. */
-export function take(id: number, value?: unknown): Request | undefined {
+export function take(id: number): Request | undefined {
   const request = waiting[id]
   waiting[id] = undefined
-  request?.watcher?.(request.index as number, request.promise, value)
   return request
-}
-
-/** Watching costs half of what awaiting does. It works once, if `value` is the promise of the latest `agent()`. */
-export function watchLatest(value: unknown, watcher: Watcher, index: number): boolean {
-  const request = waiting[latestAgent]
-  if (!request || request.promise !== value) return false
-  latestAgent = 0
-  request.watcher = watcher
-  request.index = index
-  return true
 }
 
 export function requestAgent(prompt: unknown, options: unknown, phase: string | undefined): Promise<unknown> {
@@ -93,8 +75,7 @@ export function requestAgent(prompt: unknown, options: unknown, phase: string | 
       details += `${details && ','}"options":${toJson(options, OPTIONS)}`
     }
     if ((options && hasNewName(options)) || ++calls <= ALWAYS_TRACED) request.from = trace()
-    latestAgent = send(KIND.agent, prompt, details && `{${details}}`)
-    waiting[latestAgent] = request
+    waiting[send(KIND.agent, prompt, details && `{${details}}`)] = request
   } catch (error) {
     request.reject(error)
   }
