@@ -1,7 +1,7 @@
 import { type Fault, faultOf, messageOf } from '../errors.ts'
 import type { Guest, GuestOptions, Reply, StepOutput } from './contract.ts'
 import { CANCELLED, sandboxFailed, timedOut } from './faults.ts'
-import { idsIn, packValue, stampsOf, unpackOutput } from './packing.ts'
+import { idsIn, type PackedValue, packValue, splitStamps, stampsOf, unpackOutput } from './packing.ts'
 import type { Pool } from './pool.ts'
 import type { Answer, Input, Start } from './protocol.ts'
 import type { Tenant, Thread } from './thread.ts'
@@ -114,20 +114,28 @@ export class HostedGuest implements Guest, Tenant {
     })
   }
 
+  /** One input for each entry of `#history` in the next part. An entry that does not fit becomes two. */
   #recall(from: number): Input[] {
     const inputs: Input[] = []
-    let text = 0
-    let results = 0
+    const room = { ...REPLAY_PART }
+    const isFull = (): boolean => room.inputs <= 0 || room.text <= 0
     for (const entry of this.#history.slice(from, from + REPLAY_PART.inputs)) {
+      if (isFull()) break
       if (!Array.isArray(entry)) {
         inputs.push(entry)
         continue
       }
-      const values = idsIn(entry).map((id) => packValue(this.#options.recall(id)))
-      inputs.push({ type: 'results', stamps: entry, values })
-      for (const part of values.flat()) text += part.length
-      results += values.length
-      if (text > REPLAY_PART.text || results >= REPLAY_PART.inputs) break
+      const values: PackedValue[] = []
+      for (const id of idsIn(entry)) {
+        if (isFull()) break
+        const value = packValue(this.#options.recall(id))
+        values.push(value)
+        room.inputs--
+        room.text -= (typeof value === 'string' ? value : value[0]).length
+      }
+      const [stamps, rest] = splitStamps(entry, values.length)
+      if (rest.length > 0) this.#history.splice(from + inputs.length, 1, stamps, rest)
+      inputs.push({ type: 'results', stamps, values })
     }
     return inputs
   }

@@ -27,6 +27,11 @@ export function idsIn(stamps: readonly number[]): number[] {
   return stamps.filter((_, index) => index % STAMP_LENGTH === 0)
 }
 
+/** The stamps of the first `count` deliveries, and those of the rest. */
+export function splitStamps(stamps: readonly number[], count: number): [number[], number[]] {
+  return [stamps.slice(0, count * STAMP_LENGTH), stamps.slice(count * STAMP_LENGTH)]
+}
+
 /** UTF-8 cannot hold a lone surrogate, so such a string travels as JSON too. */
 export function packValue(value: Json): PackedValue {
   return typeof value === 'string' && value.isWellFormed() ? value : [JSON.stringify(value)]

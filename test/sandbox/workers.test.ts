@@ -95,6 +95,27 @@ test('a run whose workers keep dying says and returns exactly what it would have
   expect(started).toBeGreaterThan(5)
 })
 
+test('a rebuild sends large results a few at a time, however many one step delivered', async () => {
+  const sizes = []
+  const measure = (worker) => {
+    const post = worker.postMessage.bind(worker)
+    worker.postMessage = (command) => {
+      if (command.replay) sizes.push(JSON.stringify(command).length)
+      post(command)
+    }
+  }
+  process.on('worker', measure)
+  const body = `const starts = await pipeline(Array.from({ length: 30 }, (_, i) => i), (i) => agent(String(i)), parseFloat)
+    await agent('last')
+    return starts`
+  const answer = ({ prompt }) => prompt.padEnd(2 ** 20)
+  const { value } = await run(sandbox, body, { answer, between: killWorkers }).finally(() =>
+    process.off('worker', measure),
+  )
+  expect(value).toEqual(Array.from({ length: 30 }, (_, i) => i))
+  expect(Math.floor(Math.max(...sizes) / 2 ** 20)).toBe(8)
+})
+
 test('a step survives the death of its worker', async () => {
   const finish = await halfway()
   const killed = killWorkers()
