@@ -74,6 +74,7 @@ export class WorkflowEngine implements Workflows {
   }
 
   async #begin(options: ResumeOptions, makePlan: () => Promise<Plan>): Promise<WorkflowRun> {
+    checkSignal(options.signal)
     this.#refuseIfStopped(options)
     this.#services.sandbox.warm()
     const plan = await makePlan()
@@ -121,4 +122,9 @@ export class WorkflowEngine implements Workflows {
       // A store that stays broken ends each run at its next commit, with the cause.
     }
   }
+}
+
+function checkSignal(signal: AbortSignal | undefined): void {
+  if (!signal || typeof signal.addEventListener === 'function') return
+  throw new FanfoldError('INVALID_ARGUMENT', '"signal" must be an AbortSignal, such as controller.signal.')
 }

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { describe, expect, onTestFinished, test, vi } from 'vitest'
+import { Store } from '../../src/store/store.ts'
 import { until } from '../support/cli.ts'
 import { answeringProvider, promptProvider, untilAborted } from '../support/prompt-provider.ts'
 import { openRuntime } from '../support/runtime.ts'
@@ -47,6 +48,17 @@ describe('cancellation', () => {
       code: 'CANCELLED',
     })
     expect(events).toEqual([])
+  })
+
+  test('a controller in place of its signal is refused before a run is recorded', async () => {
+    const { start, place } = await openRuntime()
+    await expect(start('return 1', { signal: new AbortController() })).rejects.toMatchObject({
+      code: 'INVALID_ARGUMENT',
+      message: expect.stringContaining('controller.signal'),
+    })
+    const store = new Store(place.env.FANFOLD_HOME)
+    expect(store.db.all('SELECT id FROM runs')).toEqual([])
+    store.close()
   })
 
   test('a call that waits for a slot never requests a child, and each start has exactly one end', async () => {
