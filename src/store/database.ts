@@ -9,7 +9,7 @@ export type Parameter = string | number | null | Uint8Array
 
 const BUSY_TIMEOUT_MS = 30_000
 /** A commit rewrites whole pages, and answers of a few KB leave much of a smaller one empty. */
-const PAGE_BYTES = 8192
+const NEW_PAGE_BYTES = 8192
 const MAX_LOG_BYTES = 64 * 2 ** 20
 /** Beyond its text, on average: the last page of two tables, and now and then a parent. */
 const PAGES_PER_COMMIT = 2.5
@@ -20,6 +20,8 @@ export class Database {
   readonly #sqlite: DatabaseSyncInstance
   readonly #statements = new Map<string, StatementSyncInstance>()
   readonly #checkpointer: Checkpointer
+  /** A store keeps the size that it was made with. */
+  #pageBytes = NEW_PAGE_BYTES
   #inTransaction = false
   #written = 0
 
@@ -71,7 +73,7 @@ export class Database {
     try {
       const result = work()
       this.execute('COMMIT')
-      this.#checkpointer.committed(this.#written + PAGES_PER_COMMIT * PAGE_BYTES)
+      this.#checkpointer.committed(this.#written + PAGES_PER_COMMIT * this.#pageBytes)
       this.#written = 0
       return result
     } catch (error) {
@@ -105,10 +107,13 @@ export class Database {
         `${this.path} has format ${version}, and this Fanfold reads up to ${MIGRATIONS.length}. Upgrade Fanfold, or set FANFOLD_HOME to another folder.`,
       )
     }
-    this.#sqlite.exec(
-      `PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = ${MAX_LOG_BYTES / PAGE_BYTES}`,
-    )
-    if (version === MIGRATIONS.length) return
+    this.#sqlite.exec('PRAGMA synchronous = NORMAL')
+    if (version < MIGRATIONS.length) this.#migrate()
+    this.#pageBytes = (this.get('PRAGMA page_size') as { page_size: number }).page_size
+    this.#sqlite.exec(`PRAGMA wal_autocheckpoint = ${MAX_LOG_BYTES / this.#pageBytes}`)
+  }
+
+  #migrate(): void {
     this.#useWriteAheadLog()
     this.transaction(() => {
       for (const migration of MIGRATIONS.slice(this.#version())) this.#sqlite.exec(migration)
@@ -120,7 +125,7 @@ export class Database {
   #useWriteAheadLog(): void {
     for (const deadline = Date.now() + BUSY_TIMEOUT_MS; ;) {
       try {
-        return this.#sqlite.exec(`PRAGMA page_size = ${PAGE_BYTES}; PRAGMA journal_mode = WAL`)
+        return this.#sqlite.exec(`PRAGMA page_size = ${NEW_PAGE_BYTES}; PRAGMA journal_mode = WAL`)
       } catch (error) {
         if (!isLocked(error) || Date.now() > deadline) throw error
         Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 5 + Math.random() * 20)

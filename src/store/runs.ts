@@ -127,13 +127,15 @@ export class RunStore {
     return row && { ...(JSON.parse(row.request) as StoredCall), result: fromColumns(row) }
   }
 
-  /** The results of a run's calls, by `seq`. */
-  results(runId: string, seqs: readonly number[]): Map<number, CallResult | undefined> {
+  /** The results of a run's calls, by `seq`. Those that take more than `maxBytes` are left out. */
+  results(runId: string, seqs: readonly number[], maxBytes = Infinity): Map<number, CallResult | undefined> {
     const base = this.#base(runId)
     const rows = this.#db.all<{ seq: number } & ResultColumns>(
-      'SELECT value AS seq, result, text FROM json_each(?) CROSS JOIN calls ON calls.id = ? + value',
+      `SELECT value AS seq, result, text FROM json_each(?) CROSS JOIN calls ON calls.id = ? + value
+       WHERE ifnull(octet_length(result), 0) + ifnull(octet_length(text), 0) <= ?`,
       JSON.stringify(seqs),
       base,
+      maxBytes,
     )
     return new Map(rows.map((row) => [row.seq, fromColumns(row)]))
   }

@@ -18,6 +18,8 @@ interface Reuse {
 }
 
 const BATCH_SIZE = 512
+/** A larger result is read only when it is due, or two batches of them would be in memory. */
+const MAX_READ_AHEAD_BYTES = 16_384
 
 /** The results that wait for the script. It decides their order and their readings, and records both. */
 export class Outbox {
@@ -60,7 +62,7 @@ export class Outbox {
 
   /** Reads the recorded results that are likely to come next. Call it while the script is computing. */
   readAhead(): void {
-    this.#load(this.#replay.peek(BATCH_SIZE))
+    this.#load(this.#replay.peek(BATCH_SIZE), MAX_READ_AHEAD_BYTES)
   }
 
   takeReused(): Delivery[] {
@@ -137,13 +139,14 @@ export class Outbox {
     }
   }
 
-  #load(reuses: Reuse[]): void {
+  #load(reuses: Reuse[], maxBytes?: number): void {
     const unread = reuses.filter(({ result }) => !result)
     for (const runId of new Set(unread.map(({ record }) => record.from.runId))) {
       const ofRun = unread.filter(({ record }) => record.from.runId === runId)
       const results = this.#run.services.store.runs.results(
         runId,
         ofRun.map(({ record }) => record.from.seq),
+        maxBytes,
       )
       for (const reuse of ofRun) reuse.result = results.get(reuse.record.from.seq)
     }

@@ -40,6 +40,18 @@ test('two runtimes in one process see each other as alive', async () => {
   })
 })
 
+test.each([8192, 16_384])('the log of a store with pages of %i bytes is limited to 64 MB', (pageBytes) => {
+  const home = tempFolder()
+  const made = new Store(home)
+  for (const sql of ['PRAGMA journal_mode = DELETE', `PRAGMA page_size = ${pageBytes}`, 'VACUUM'])
+    made.db.run(sql)
+  made.close()
+  const store = new Store(home)
+  const limit = store.db.get('PRAGMA wal_autocheckpoint').wal_autocheckpoint
+  store.close()
+  expect(limit * pageBytes).toBe(64 * 2 ** 20)
+})
+
 test('answers of every size and alphabet that end together are stored whole, as text', async () => {
   const answers = ['', 'a', 'é', '中', '😀', 'x\0', '\ud800', '\ufeff'].flatMap((unit) =>
     [1, 300, 599, 600, 2048, 100_000, 400_000].map((count) => unit.repeat(count)),
@@ -57,6 +69,22 @@ test('answers of every size and alphabet that end together are stored whole, as 
   const kinds = store.db.all('SELECT typeof(text) AS kind FROM calls UNION SELECT typeof(batch) FROM events')
   store.close()
   expect(kinds.map(({ kind }) => kind)).toEqual(['null', 'text'])
+})
+
+test('results can be read up to a size, whether they are text or JSON', async () => {
+  const answers = ['é'.repeat(50), 'é'.repeat(51), '\0', '\0'.repeat(50)]
+  const provider = answeringProvider(({ prompt }) => answers[Number(prompt)])
+  const { run, place } = await openRuntime({ provider })
+  const { runId } = await run("for (const prompt of '0123') await agent(prompt)")
+  const store = new Store(place.env.FANFOLD_HOME)
+  const found = [100, undefined].map((maxBytes) => [
+    ...store.runs.results(runId, [1, 2, 3, 4], maxBytes).keys(),
+  ])
+  store.close()
+  expect(found).toEqual([
+    [1, 3],
+    [1, 2, 3, 4],
+  ])
 })
 
 test('process.exit() waits for a checkpoint, which would otherwise abort the process', async () => {
