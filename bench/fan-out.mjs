@@ -1,7 +1,8 @@
 import { fork } from 'node:child_process'
 import { once } from 'node:events'
-import { statSync, writeFileSync } from 'node:fs'
+import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
+import { DatabaseSync } from '@photostructure/sqlite'
 import { answerTo, CONCURRENCY, isolatedRuntime, META, scratchFolder, timeRun } from './support.mjs'
 
 /** Times real `spawn` agents, with real file tools, against a fresh scripted model. A small run first warms both. */
@@ -26,5 +27,15 @@ export async function fanOut({ agents, turns, latencyMs, concurrency = CONCURREN
   server.send('refusals')
   const [refusals] = await once(server, 'message')
   server.disconnect()
-  return { ms, refusals, storedBytes: statSync(join(home, 'fanfold.db')).size }
+  return { ms, refusals, storedBytes: sizeOfStore(home) }
+}
+
+/** The file's own size would leave out what is still in the write-ahead log. */
+function sizeOfStore(home) {
+  const db = new DatabaseSync(join(home, 'fanfold.db'), { readOnly: true })
+  const { bytes } = db
+    .prepare('SELECT page_count * page_size AS bytes FROM pragma_page_count, pragma_page_size')
+    .get()
+  db.close()
+  return bytes
 }

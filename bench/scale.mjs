@@ -58,12 +58,13 @@ function report(shape, [large, small, single, resumed], peak, script) {
     'faster',
     resumed < single,
   )
-  row(
-    `From 10,000 to 100,000 calls, ${shape}`,
-    `${round(large)} ms: ${round(large / small)}× the time (${round(large / single)}× one run alone)`,
-    'at most 12×',
-    large / small <= 12,
-  )
+  for (const [base, ms] of Object.entries({ 'one run of 10,000': single, 'the mean of ten in a row': small }))
+    row(
+      `100,000 calls, ${shape}, against ${base}`,
+      `${round(large)} ms: ${round(large / ms)}× the time`,
+      'at most 12×',
+      large / ms <= 12,
+    )
   row(
     "Peak memory for those, without the script's heap",
     `${round(peak - script)} MB`,
