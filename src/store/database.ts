@@ -92,6 +92,8 @@ export class Database {
   close(): void {
     this.#checkpointer.close()
     if (this.#sqlite.isOpen) this.#sqlite.close()
+    // The driver cannot end a statement, and SQLite keeps its files open until the last one is collected.
+    this.#statements.clear()
   }
 
   #count(parameters: Parameter[]): void {

@@ -7,6 +7,13 @@ import { cleanEnv, tempFolder } from '../support/folders.ts'
 import { answeringProvider } from '../support/prompt-provider.ts'
 import { META, openRuntime } from '../support/runtime.ts'
 
+const LIBRARY = JSON.stringify(new URL('../../dist/index.js', import.meta.url))
+
+function runProgram(program, env) {
+  const options = { env, extendEnv: false, cwd: tempFolder(), reject: false }
+  return execa(process.execPath, ['--expose-gc', '--input-type=module', '-e', program], options)
+}
+
 test('the store is private to its user', async () => {
   const home = join(tempFolder(), 'new', 'state')
   await (await openRuntime({ home })).run("await agent('say a')")
@@ -87,9 +94,24 @@ test('results can be read up to a size, whether they are text or JSON', async ()
   ])
 })
 
+test('a closed runtime that is still referenced lets go of the store', async () => {
+  const program = `
+    const { createRuntime } = await import(${LIBRARY})
+    const { existsSync } = await import('node:fs')
+    const { setTimeout: sleep } = await import('node:timers/promises')
+    globalThis.runtime = await createRuntime()
+    await (await runtime.workflows.start({ script: 'return 1', meta: ${JSON.stringify(META)}, dryRun: true })).result
+    const hasLog = () => existsSync(process.env.FANFOLD_HOME + '/fanfold.db-wal')
+    console.log(hasLog())
+    await runtime.close()
+    for (let tries = 0; tries < 100 && hasLog(); tries++) await sleep(20, gc())
+    console.log(hasLog())`
+  expect((await runProgram(program, cleanEnv())).stdout).toBe('true\nfalse')
+})
+
 test('process.exit() waits for a checkpoint, which would otherwise abort the process', async () => {
   const program = `
-    const { createRuntime } = await import(${JSON.stringify(new URL('../../dist/index.js', import.meta.url))})
+    const { createRuntime } = await import(${LIBRARY})
     const { Worker } = await import('node:worker_threads')
     const result = Promise.resolve({ stopReason: 'completed', text: 'x'.repeat(2 ** 20) })
     const start = async () => ({ id: 'a', result, dispose() {} })
@@ -102,12 +124,7 @@ test('process.exit() waits for a checkpoint, which would otherwise abort the pro
     await runtime.workflows.start({ script: "await parallel(Array(14).fill(() => agent('a')))", meta: ${JSON.stringify(META)} })
     setInterval(() => {}, 1000)`
   const env = cleanEnv()
-  const { exitCode } = await execa(process.execPath, ['--input-type=module', '-e', program], {
-    env,
-    extendEnv: false,
-    cwd: tempFolder(),
-    reject: false,
-  })
+  const { exitCode } = await runProgram(program, env)
   expect(exitCode).toBe(7)
   expect(statSync(join(env.FANFOLD_HOME, 'fanfold.db')).size).toBeGreaterThan(14 * 2 ** 20)
 })
