@@ -1,3 +1,4 @@
+import { deepStrictEqual } from 'node:assert'
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { Command, CommanderError } from 'commander'
@@ -116,7 +117,8 @@ test('a config file gives settings or a coded error, and changes no prototype', 
     writeFileSync(file, content)
     const { error } = await settle(async () => {
       const config = await loadConfig({ HOME: folder }, file)
-      expect(structuredClone(config)).toStrictEqual(config)
+      // Unlike `toStrictEqual`, this compares prototypes, and not a key that is named "constructor".
+      deepStrictEqual(structuredClone(config), config)
       resolveSettings(config)
     })
     if (error && !(error instanceof FanfoldError)) throw error
