@@ -14,7 +14,11 @@ const STARTED_SUBAGENT = /^\{"kind":"continuable","subagentId":"([^"]+)"/
 /** What a resume can do with a stored agent. */
 export function inspectSession(store: Records, id: string): StoredChild {
   const entries = ownEntries(store, id)
-  return { canContinue: canContinue(entries), hasUnknownWrite: hasUnknownWrite(store, id, entries) }
+  return {
+    canContinue: canContinue(entries),
+    hasUnknownWrite: hasUnknownWrite(store, id, entries),
+    ...(interruptedCalls(entries).some(({ effect }) => effect === 'write') && { wasWriting: true }),
+  }
 }
 
 export function ownEntries({ sessions }: Records, id: string): TranscriptEntry[] {

@@ -129,6 +129,8 @@ export interface StoredChild {
   canContinue: boolean
   /** It, or a subagent of it, began a call that could change things, and no result was recorded. */
   hasUnknownWrite: boolean
+  /** Its record ends in a writing call. That is stored a moment before it is reported, and a kill can fall in between. */
+  wasWriting?: boolean
 }
 
 /** What a child would be sent besides its prompt. */

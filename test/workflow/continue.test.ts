@@ -41,6 +41,16 @@ describe.each([
     expect(continuedFrom()).toEqual([undefined])
   })
 
+  test('is asked about if it was killed between storing a writing call and reporting it', async () => {
+    const { resume, first } = await stopped('read', stop, {
+      ...WHOLE,
+      hasUnknownWrite: true,
+      wasWriting: true,
+    })
+    expect(await resume(first)).toMatchObject({ errorCode: 'SIDE_EFFECTS', paid: [] })
+    expect(await resume(first, { sideEffects: 'repeat' })).toMatchObject({ value: 'done' })
+  })
+
   test('starts over if it only read and cannot go on', async () => {
     const { resume, first, continuedFrom } = await stopped('read', stop, { ...WHOLE, canContinue: false })
     await resume(first)

@@ -20,6 +20,7 @@ export async function recover(run: RunContext, refresh: boolean, isStopped: () =
       if (call.skippedIn) return
       if (call.state === 'cut-off') call.reattachable = await provider.canReattach?.(id, scope)
       call.stored = await provider.inspectChild?.(id, scope)
+      if (call.stored?.wasWriting) call.wrote = true
     }),
   )
 

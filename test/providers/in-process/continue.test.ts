@@ -74,7 +74,7 @@ describe.each(['cancel', 'crash'])('after a %s', (how) => {
 
   test('a write that had begun is unknown', async () => {
     const { spawn } = await stoppedIn(['shell'])
-    expect(await spawn.inspectChild('first')).toEqual({ ...WHOLE, hasUnknownWrite: true })
+    expect(await spawn.inspectChild('first')).toEqual({ ...WHOLE, hasUnknownWrite: true, wasWriting: true })
   })
 
   test('a write that was still waiting for its turn is not, and runs', async () => {
