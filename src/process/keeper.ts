@@ -13,7 +13,7 @@ export interface Keeper {
   end(graceMs: number): Promise<void>
 }
 
-export function posixKeeper(child: ChildProcess, pid: number, mark: string): Keeper {
+export function posixKeeper(child: ChildProcess, pid: number, mark: string, exitsLast = false): Keeper {
   const started = startOf(pid)
   const tree = new ProcessTree([mark], started)
   const look = (endedLeaders?: number[]) => {
@@ -28,17 +28,19 @@ export function posixKeeper(child: ChildProcess, pid: number, mark: string): Kee
     watch({ mark, leader: { pid, started } })
   }
   let ended = false
+  const isGone = () => ended || (exitsLast && child.exitCode === 0)
   child.once('exit', () => {
-    if (ended) return
+    if (isGone()) return
     look([pid])
     watch({ mark })
   })
   return {
-    look,
+    // A program that waits for all its descendants loses none of them.
+    look: exitsLast ? () => {} : look,
     async end(graceMs) {
       // Until Node has seen the exit, the pid cannot have gone to another process.
       if (isRunning(child)) look([pid])
-      await tree.end(graceMs)
+      if (!isGone()) await tree.end(graceMs)
       ended = true
       forget(mark)
     },

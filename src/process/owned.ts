@@ -29,6 +29,8 @@ export interface OwnedOptions {
   env: Record<string, string>
   /** Lets `endProcessesOf` find the tree after this process has died. */
   runId?: string
+  /** The program exits with 0 only once all its descendants are gone, so there is then no need to search for them. */
+  exitsLast?: boolean
 }
 
 export interface StopOptions {
@@ -69,7 +71,7 @@ export async function spawnOwned(options: OwnedOptions): Promise<OwnedProcess> {
     const { pid, stdin, stdout, stderr } = child
     if (pid === undefined) throw (await once(child, 'error'))[0]
 
-    const keeper = WINDOWS ? windowsKeeper(child, pid) : posixKeeper(child, pid, mark)
+    const keeper = WINDOWS ? windowsKeeper(child, pid) : posixKeeper(child, pid, mark, options.exitsLast)
     const exited: OwnedProcess['exited'] = new Promise((resolve) => {
       child.once('exit', (code, signal) => resolve({ code, signal }))
     })

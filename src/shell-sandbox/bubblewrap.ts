@@ -4,7 +4,8 @@ import { contains, realPathOf } from '../workspace/paths.ts'
 import { SYSTEM_FOLDERS } from './host-rules.ts'
 import type { Confinement, Rule, Wrapper } from './rules.ts'
 
-const ISOLATION = ['--unshare-all', '--die-with-parent', '--cap-drop', 'ALL']
+// When the first process of a pid namespace exits, the kernel ends the others before bubblewrap hears of it.
+const ISOLATION = ['--unshare-all', '--as-pid-1', '--die-with-parent', '--cap-drop', 'ALL']
 
 /** Starts from an empty file system, so the host's sockets and the user's other files are simply not there. */
 export function bubblewrap(program: string, { rules, cwd, network, scratch }: Confinement): Wrapper {
@@ -28,5 +29,5 @@ export function bubblewrap(program: string, { rules, cwd, network, scratch }: Co
     ...emptied.map(({ path }) => ['--remount-ro', path]),
     ['--remount-ro', '/', '--chdir', cwd, '--'],
   ]
-  return { words: words.flat(), temp: '/tmp' }
+  return { words: words.flat(), temp: '/tmp', exitsLast: true }
 }

@@ -28,9 +28,11 @@ export interface CommandResult {
   truncated: boolean
   /** The exit code, which is 127 for a missing program and 128 plus the number of a signal. */
   status: number | 'timeout' | 'killed'
+  /** Set if it could write, and was seen to write nothing. These folders were not watched. */
+  wroteNothingOutside?: string[]
 }
 
-export interface CommandLaunch extends Pick<OwnedOptions, 'cwd' | 'env' | 'runId'> {
+export interface CommandLaunch extends Pick<OwnedOptions, 'cwd' | 'env' | 'runId' | 'exitsLast'> {
   /** The words of the sandbox, if there is one. */
   wrapper: string[]
   shell: string

@@ -3,7 +3,7 @@ import { lstatSync, mkdirSync, readdirSync, readlinkSync, renameSync, rmdirSync 
 import { join } from 'node:path'
 import { contains, nameIn, repositoryRoot } from '../workspace/paths.ts'
 import { PROTECTED_FOLDERS } from '../workspace/secrets.ts'
-import type { Survey } from './survey.ts'
+import type { Findings } from './survey/listing.ts'
 
 /** How many running commands rely on each folder that we made. */
 const users = new Map<string, number>()
@@ -19,7 +19,7 @@ export function holdProtectedNames(root: string): () => void {
   return () => held.forEach(release)
 }
 
-type Names = Pick<Survey, 'protectedNames' | 'locked'>
+type Names = Pick<Findings, 'protectedNames' | 'locked'>
 
 /**
  * Notes what has a protected name before a command. The function that this returns is given the survey after it,

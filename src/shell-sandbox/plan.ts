@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs'
 import { basename, dirname, join, sep } from 'node:path'
 import { userHome } from '../config/places.ts'
 import type { Env } from '../config/settings.ts'
@@ -9,7 +10,8 @@ import type { SandboxCache } from './cache.ts'
 import { configRules, gitConfigRule, repositoryRules } from './git-rules.ts'
 import { hide, hostRules } from './host-rules.ts'
 import type { Rule } from './rules.ts'
-import { socketsIn, type Survey } from './survey.ts'
+import type { Survey } from './survey/surveyor.ts'
+import { surveyArea } from './survey/thread.ts'
 
 export interface Site {
   /** The agent's workspace. */
@@ -32,13 +34,13 @@ export interface SiteSurvey extends Survey {
   dependencies: string[]
 }
 
-export async function surveySite({ root, env, cache, ...site }: Site): Promise<SiteSurvey> {
+export async function surveySite({ root, env, ...site }: Site): Promise<SiteSurvey> {
   const home = realPathOf(userHome(env))
   const ownFolders = site.ownFolders.map(realPathOf).filter((folder) => folder !== root)
   // git needs the whole working tree. But a repository of dot files must not open up the home folder.
   const found = repositoryRoot(root)
   const repository = found && (found === root || !contains(found, home)) ? found : undefined
-  const surveyOf = (top: string) => cache.survey({ top, workspace: root, home, skipped: ownFolders })
+  const surveyOf = (top: string) => surveyArea({ top, workspace: root, home, skipped: ownFolders })
   const survey = await surveyOf(repository ?? root)
   // Only in Fanfold's own folders is the note beside a worktree sure to be Fanfold's.
   const isOurs = repository && ownFolders.some((folder) => contains(folder, dirname(repository)))
@@ -107,4 +109,16 @@ function pins(root: string, guards: readonly Rule[]): Rule[] {
       return above.slice(above.findLastIndex((folder) => guarded.has(folder)) + 1)
     })
   return [...new Set(folders)].map((path) => ({ path, access: 'write' }))
+}
+
+/** The Unix sockets that are open in any of `folders`. */
+function socketsIn(folders: readonly string[]): string[] {
+  let table = ''
+  try {
+    table = readFileSync('/proc/net/unix', 'utf8')
+  } catch {
+    // Only Linux has this table.
+  }
+  const paths = new Set([...table.matchAll(/^(?:\S+ +){7}(\/.*)$/gm)].flatMap(([, path]) => path ?? []))
+  return [...paths].filter((path) => folders.some((folder) => contains(folder, path)))
 }

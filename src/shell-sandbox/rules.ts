@@ -26,6 +26,8 @@ export interface Wrapper {
   /** The temporary folder, as the command sees it. */
   temp: string
   env?: Record<string, string>
+  /** If it exits with 0, all that the command started is gone. */
+  exitsLast?: boolean
   /** What this sandbox cannot do for the command. */
   warning?: string
 }

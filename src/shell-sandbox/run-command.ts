@@ -14,7 +14,7 @@ import type { SandboxCache } from './cache.ts'
 import { type CommandRequest, type CommandResult, type CommandLaunch, launchCommand } from './command.ts'
 import { findSandbox, refusalFor, withScratchFolder } from './find.ts'
 import { holdProtectedNames, watchProtectedNames } from './placeholders.ts'
-import { planRules, type Site, surveySite } from './plan.ts'
+import { planRules, type Site, type SiteSurvey, surveySite } from './plan.ts'
 
 /** These would point a command at the host's folders or at another repository, or run a file of the user's. */
 const HOST_VARIABLE =
@@ -95,28 +95,43 @@ async function confine(
     warn(refusal.message)
     throw refusal
   }
-  const release = site.writable ? holdProtectedNames(site.root) : undefined
+  const runIn = (survey: SiteSurvey): Promise<CommandResult> =>
+    withScratchFolder(async (scratch) => {
+      const rules = await planRules(site, survey, scratch)
+      const network = scope.grants.includes('network')
+      const box = sandbox({ rules, cwd: site.root, home: survey.home, network, scratch })
+      if (box.warning) warn(box.warning)
+      const confined = {
+        ...launch,
+        wrapper: box.words,
+        exitsLast: box.exitsLast,
+        env: { ...launch.env, ...foldersIn(box.temp), ...box.env },
+      }
+      return launchCommand(request, confined, signal)
+    })
+  return site.writable ? watchingWrites(site, runIn, warn) : runIn(await surveySite(site))
+}
+
+/** Runs a command that may write, and keeps it from leaving anything under a protected name. */
+async function watchingWrites(
+  site: Site,
+  run: (survey: SiteSurvey) => Promise<CommandResult>,
+  warn: CommandContext['warn'],
+): Promise<CommandResult> {
+  const release = holdProtectedNames(site.root)
   try {
-    const survey = await surveySite(site)
-    const setAside = site.writable ? watchProtectedNames(site.root, survey) : undefined
+    const before = await surveySite(site)
+    const setAside = watchProtectedNames(site.root, before)
+    let result, after
     try {
-      return await withScratchFolder(async (scratch) => {
-        const rules = await planRules(site, survey, scratch)
-        const network = scope.grants.includes('network')
-        const box = sandbox({ rules, cwd: site.root, home: survey.home, network, scratch })
-        if (box.warning) warn(box.warning)
-        const confined = {
-          ...launch,
-          wrapper: box.words,
-          env: { ...launch.env, ...foldersIn(box.temp), ...box.env },
-        }
-        return launchCommand(request, confined, signal)
-      })
+      result = await run(before)
     } finally {
-      if (setAside) for (const message of setAside(await surveySite(site))) warn(message)
+      after = await surveySite(site)
+      for (const message of setAside(after)) warn(message)
     }
+    return after.stamp === before.stamp ? { ...result, wroteNothingOutside: after.packageFolders } : result
   } finally {
-    release?.()
+    release()
   }
 }
 

@@ -48,6 +48,8 @@ export class WorktreeFolder {
   #linkedAt = ''
   /** A step has installed packages here, as far as the last commit could tell. */
   hasInstalls = false
+  /** A check seemed to change nothing, so git has not been asked since. */
+  isRevertDue = false
 
   constructor(home: string, note: WorktreeNote) {
     this.#home = home
@@ -151,6 +153,13 @@ export class WorktreeFolder {
       (change) => (all || !isCache(change)) && !kept.some(({ path }) => contains(path, change.path)),
     )
     await revertChanges(git, this.path, changes)
+    this.isRevertDue = false
+  }
+
+  /** Whether this absolute path lies in a folder that was linked or set up, which `revert` does not look into. */
+  isProvided(path: string): boolean {
+    const { linked = [], leftBySetup = {} } = this.#note
+    return [...linked, ...Object.keys(leftBySetup)].some((name) => contains(join(this.path, name), path))
   }
 
   /** Takes all that has changed so far for the doing of `setup`, which goes on no branch. */

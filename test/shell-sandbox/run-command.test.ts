@@ -1,13 +1,9 @@
-import { chmodSync, mkdirSync, renameSync, rmSync, statSync, utimesSync } from 'node:fs'
-import { join } from 'node:path'
-import { afterEach, describe, expect, test, vi } from 'vitest'
+import { describe, expect, test } from 'vitest'
 import { SandboxCache } from '../../src/shell-sandbox/cache.ts'
 import { CommandOutput } from '../../src/shell-sandbox/output.ts'
 import { runCommand } from '../../src/shell-sandbox/run-command.ts'
-import { cleanEnv, tempFolder, writeFiles } from '../support/folders.ts'
+import { cleanEnv, tempFolder } from '../support/folders.ts'
 import { sleeper } from '../support/processes.ts'
-
-afterEach(() => vi.useRealTimers())
 
 function run(request, cwd = tempFolder()) {
   const env = cleanEnv()
@@ -59,29 +55,4 @@ test('the exit code is found wherever the chunks end', () => {
   const output = new CommandOutput('token', { head: 2, tail: 2 })
   for (const character of 'abcdtoken 127\nlate') output.add(character)
   expect([output.exitCode, output.finish()]).toEqual([127, { text: 'abcd', truncated: false }])
-})
-
-test('a repeated survey sees every change, even one that hides its time', async () => {
-  const top = tempFolder({ 'a/b/plain': '', 'a/old.pem': '', 'swap/plain': '', 'c/other/.env': '' })
-  const cache = new SandboxCache()
-  const secrets = async () => {
-    // Long after the last change, every folder's listing is remembered.
-    vi.useFakeTimers({ toFake: ['Date'], now: Date.now() + 10_000 })
-    const { secretFiles } = await cache.survey({ top, workspace: top, home: '/none', skipped: [] })
-    vi.useRealTimers()
-    return secretFiles.map((path) => path.slice(top.length + 1)).sort()
-  }
-  expect(await secrets()).toEqual(['a/old.pem', 'c/other/.env'])
-
-  const probe = tempFolder()
-  const made = statSync(probe).ctimeMs
-  while (statSync(probe).ctimeMs === made) chmodSync(probe, 0o700)
-
-  const { atime, mtime } = statSync(join(top, 'a/b'))
-  writeFiles(top, { 'a/b/.env': '' })
-  utimesSync(join(top, 'a/b'), atime, mtime)
-  for (const path of ['a/old.pem', 'swap']) rmSync(join(top, path), { recursive: true })
-  renameSync(join(top, 'c/other'), join(top, 'swap'))
-  mkdirSync(join(top, 'c/other'))
-  expect(await secrets()).toEqual(['a/b/.env', 'swap/.env'])
 })

@@ -129,7 +129,7 @@ async function execute(
   ])
   const { scope, services, recorder } = run
   const { input, timeoutMs = scope.settings.limits.shellTimeoutMs ?? DEFAULT_SHELL_TIMEOUT_MS } = options
-  const { status, ...output } = await runCommand(
+  const { status, wroteNothingOutside, ...output } = await runCommand(
     { command, input, timeoutMs, keep: KEEP },
     {
       scope: { ...scope, cwd },
@@ -141,7 +141,8 @@ async function execute(
       warn: (message) => recorder.warn(message),
     },
   )
-  if (typeof status === 'number') return { value: { code: status, ...output }, summary: `exit ${status}` }
+  if (typeof status === 'number')
+    return { value: { code: status, ...output }, summary: `exit ${status}`, wroteNothingOutside }
   const failure =
     status === 'timeout'
       ? `The command was stopped after ${formatDuration(timeoutMs)}. If it needs longer, raise timeoutMs.`

@@ -56,6 +56,8 @@ export interface StepResult extends CallResult {
   summary?: string
   /** Ends the run. The step counts as cut off. */
   fatal?: Fault
+  /** Set by a command that could write, and was seen to write nothing. These folders were not watched. */
+  wroteNothingOutside?: string[]
   /** The answer came from the cache, and no agent ran. */
   cached?: CacheHit & { model?: string }
 }

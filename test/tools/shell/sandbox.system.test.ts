@@ -178,6 +178,14 @@ describe('secrets', () => {
     expect(readFileSync(join(cwd, '.env'), 'utf8')).toBe('DUMMY')
   })
 
+  test('a secret that appears between two commands is hidden from the second', async () => {
+    const cwd = tempFolder({ 'a/b/plain': '' })
+    const sh = shellIn(cwd, READ)
+    await sh('true')
+    writeFiles(cwd, { 'a/b/.env': 'DUMMY' })
+    expect(await sh('cat a/b/.env')).toEqual({ text: '[No output.]' })
+  })
+
   test("the file that a cloud's variable names looks empty too", async () => {
     const cwd = tempRepo({ 'shop-1a2b.json': 'DUMMY' })
     const env = cleanEnv({ GOOGLE_APPLICATION_CREDENTIALS: join(cwd, 'shop-1a2b.json') })
@@ -198,7 +206,7 @@ describe('secrets', () => {
 
   test("a command sees only its own processes, so not Fanfold's environment", async () => {
     const { text } = await shellIn(tempFolder(), READ)('cat /proc/[0-9]*/comm')
-    expect(text).toContain('bwrap')
+    expect(text).toContain('bash')
     expect(text).not.toContain('node')
   })
 })

@@ -29,6 +29,33 @@ test("a command in a tree uses the checkout's dependencies, and can change neith
   expect(user.leftovers()).toEqual([])
 })
 
+test.for([
+  [
+    'in a folder that is watched',
+    { 'deep/a': 'a\n', mapped: 'm\n' },
+    [
+      'echo 2 >> deep/a',
+      'chmod +x deep/a',
+      'touch deep/new',
+      `python3 -c "import mmap; f = open('mapped', 'r+b'); mmap.mmap(f.fileno(), 0)[0] = 33"`,
+    ],
+  ],
+  ['in committed packages', { 'fixture/node_modules/b': 'b\n' }, ['echo 2 >> fixture/node_modules/b']],
+])('what a check writes %s is taken back', async ([, files, commands]) => {
+  const repo = tempRepo(files)
+  const user = await userWith(
+    `const tree = await worktree('t'), check = (command) => exec(command, { in: tree, check: true }), seen = []
+    for (const command of args)
+      seen.push([(await check(command)).code, (await check('git status -s -- ":!mapped"')).stdout])
+    await exec('touch wanted', { in: tree })
+    return seen`,
+    { repo, allow: 'write,shell' },
+  )
+  const { value, branches } = await user.run('--args', JSON.stringify(commands))
+  expect(value).toEqual(commands.map(() => [0, '']))
+  expect(git(repo, 'diff', '--name-only', 'main', branches[0].branch)).toBe('wanted')
+})
+
 /** Kills a run while its command is half done. The command waits for a file that only the test can make. */
 async function killedInCommand(allow) {
   const repo = tempRepo({ a: 'a\n', '.gitignore': 'node_modules' })

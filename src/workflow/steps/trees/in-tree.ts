@@ -43,13 +43,19 @@ export function inTree(all: RunTrees, tree: Tree, step: Step, isCheck: boolean):
     control.deferLast(open.release)
     control.cwd = open.cwd
     if (ending === 'commit') return transact(all, tree, step, control, open)
+    let result: StepResult | undefined
     try {
-      return await step.run(control)
+      return (result = await step.run(control))
     } finally {
       await control.cleanUp()
-      if (ending === 'revert')
-        await open.folder.revert().catch(() => all.folders.discard(folderNameOf(all, tree)))
+      if (ending === 'revert') await revertAfter(result, open)
     }
+  }
+
+  /** git looks at every file, which in a large repository takes longer than many a check. */
+  async function revertAfter(result: StepResult | undefined, { folder }: OpenFolder): Promise<void> {
+    if (result?.wroteNothingOutside?.every((path) => folder.isProvided(path))) folder.isRevertDue = true
+    else await folder.revert().catch(() => all.folders.discard(folderNameOf(all, tree)))
   }
 
   return takingTurns(all, inner, {
@@ -83,6 +89,8 @@ async function transact(
   const ref = all.branches.unfinishedRef(record.id, control.attemptName)
   const unfinished = [...(earlier.unfinished ?? []), ref]
   const message = `${step.label}\n\nMade in the tree "${tree.name}" by Fanfold run ${record.id}.`
+  // No watch hears of a write through a memory map, and a check's writes must not reach a commit.
+  if (folder.isRevertDue) await folder.revert()
   await folder.rescueTo({ ref })
   control.note(asFacts({ unfinished, after: [] }))
 
