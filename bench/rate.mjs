@@ -6,15 +6,15 @@ import { round, row } from './support.mjs'
 const [AGENTS, RATE] = [300, 20]
 const LIMITERS = { tokenBucket: 'Token bucket', fixedWindow: 'Fixed window' }
 
-async function measure(name, concurrency, limit) {
+async function measure(name, concurrency, limit, agents = AGENTS) {
   const { ms, refusals } = await fanOut({
-    agents: AGENTS,
+    agents,
     turns: 1,
     latencyMs: 200,
     concurrency,
     limit: { rate: RATE, ...limit },
   })
-  const share = AGENTS / (ms / 1000) / RATE
+  const share = agents / (ms / 1000) / RATE
   row(
     `${name}, ${limit.retryAfter ? 'with' : 'no'} \`Retry-After\`, ${concurrency} at once`,
     `${Math.round(100 * share)}% of the rate, ${refusals} refusals`,
@@ -35,6 +35,7 @@ for (const retryAfter of [true, false]) {
   await measure('Bucket of 3, rate-limit headers', 16, { ...limit, sendsHeaders: true })
   await measure('Bucket of 3', 16, limit)
 }
+await measure('Bucket of 3, 2,000 agents', 16, { limiter: 'tokenBucket', burst: 3, retryAfter: true }, 2000)
 for (const [limiter, label] of Object.entries(LIMITERS)) {
   for (const retryAfter of [true, false]) {
     for (const concurrency of [16, AGENTS]) await measure(label, concurrency, { limiter, retryAfter })

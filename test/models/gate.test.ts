@@ -77,6 +77,14 @@ describe.each([
   })
 })
 
+test.each([0, 250, 450, 600, 800])(
+  'so they do when a fixed window began %i ms before them',
+  async (offsetMs) => {
+    const { perSecond } = await simulate(fixedWindow(20, offsetMs), { concurrency: 16, retryAfterMs: 1000 })
+    expect(perSecond).toBeGreaterThan(18)
+  },
+)
+
 test('a sliding window is kept up with when the first requests are slow to arrive', async () => {
   const { perSecond } = await simulate(slidingWindow(20), { concurrency: 16, latencyMs: 50, warmUpMs: 90 })
   expect(perSecond).toBeGreaterThan(18)
@@ -99,6 +107,15 @@ describe.each([3, 5, 10])('under a bucket of 20 a second that holds only %i', (b
     expect(perSecond).toBeGreaterThan(18)
     expect(refusals).toBeLessThan(32 - burst + 5)
   })
+})
+
+test('a long run under a small bucket whose refusals impose a wait is refused ever less often', async () => {
+  const { perSecond } = await simulate(tokenBucket(20, 3), {
+    count: 2000,
+    concurrency: 16,
+    retryAfterMs: 1000,
+  })
+  expect(perSecond).toBeGreaterThan(18)
 })
 
 test('headers that describe a window, and not a bucket, do no harm', async () => {

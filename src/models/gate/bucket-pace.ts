@@ -10,6 +10,12 @@ const SEARCH_GROWTH = 1.18
 /** After that, the nth request since a refusal goes n times this much faster than the one before. */
 const GROWTH = { whenRefusalsAreFree: 4e-4, whenRefusalsImposeAWait: 5e-6 }
 
+/** Each refusal that costs a wait, and shows the rate to be as before, makes the next about twice as far off. */
+const CAUTION = { step: 4, most: 64 }
+
+/** Two rates this close are taken to show the same limit. */
+const TOLERANCE = 0.25
+
 const KEPT_SENDS = 1024
 
 /**
@@ -29,7 +35,9 @@ export class BucketPace {
   /** Requests per millisecond. */
   #rate = 0
   #rateAtWave = 0
+  #rateAfterWave = 0
   #growth = 0
+  #caution = 1
   #sentSinceWave = 0
   #isRuledOut = false
 
@@ -52,7 +60,9 @@ export class BucketPace {
     this.#waveEnd = this.#sends.at(-1) ?? 0
     this.#period = period
     this.#rateAtWave = this.#rate
-    this.#growth = imposesWait ? GROWTH.whenRefusalsImposeAWait : GROWTH.whenRefusalsAreFree
+    const isAsBefore = this.#waves > 2 && this.#rate / this.#rateAfterWave < 1 + TOLERANCE
+    this.#caution = isAsBefore ? Math.min(this.#caution * CAUTION.step, CAUTION.most) : 1
+    this.#growth = imposesWait ? GROWTH.whenRefusalsImposeAWait / this.#caution : GROWTH.whenRefusalsAreFree
     this.#sentSinceWave = 0
   }
 
@@ -77,7 +87,7 @@ export class BucketPace {
     )
     // It was empty at the wave before, so all that came since was refill.
     const refill = (admitted.length - 1) / (this.#waveEnd - this.#waveEndBefore + 1)
-    this.#rate = Math.min(Math.max(refill, ...rates), this.#rateAtWave * 0.95)
+    this.#rate = this.#rateAfterWave = Math.min(Math.max(refill, ...rates), this.#rateAtWave * 0.95)
     // A server that admits no more than its burst in a period may well count by the period.
     if (this.#rate * this.#period <= this.#burst * 1.2) this.#isRuledOut = true
   }

@@ -23,6 +23,7 @@ export class Pace {
   #count = 0
   #countBefore = 0
   #waves = 0
+  #imposesWait = false
   /** The last send before the latest wave of refusals was noticed. */
   #waveEnd = 0
   #proven = Infinity
@@ -63,6 +64,7 @@ export class Pace {
     // The first count comes from an unpaced rush, which may have straddled two of the server's windows.
     this.#countBefore = this.#waves++ > 1 ? this.#count || this.#countBefore : 0
     this.#expected = this.#proven
+    this.#imposesWait = imposesWait
     this.#waveEnd = this.#sends.at(-1) ?? 0
     this.#period = period * MARGIN
     this.#fullPeriods = this.#sentInPeriod = this.#evenAt = 0
@@ -82,6 +84,9 @@ export class Pace {
       const justBefore = this.#countUpTo(this.#waveEnd - EARLY * this.#period)
       this.#count = Math.max(this.#count, Math.min(justBefore, this.#expected))
     }
+    // A period that straddles two of the server's windows can hold a few more than either admits.
+    if (this.#imposesWait && this.#count <= this.#expected * (1 + TOLERANCE))
+      this.#count = Math.min(this.#count, this.#expected)
     // One low count may be chance. No count at all means that the server is shut, and says nothing of its rate.
     this.#proven = this.#allowance = Math.max(this.#count, this.#countBefore) || Infinity
     if (this.#count > 0) this.#burst = Math.min(this.#burst, this.#proven)
