@@ -1,5 +1,5 @@
 import type { SessionRecord } from '../store/sessions.ts'
-import type { TranscriptEntry } from '../store/transcript.ts'
+import type { StoredToolCall, TranscriptEntry } from '../store/transcript.ts'
 import { callKey, jobsIn, type Link, linksIn } from './delegated.ts'
 import { canContinue, interruptedCalls, ownEntries, type Records } from './inspect.ts'
 import { lastCalls, ofType } from './transcript.ts'
@@ -9,14 +9,17 @@ export interface History {
   entries: TranscriptEntry[]
   /** The ids of the calls that may have begun. */
   begun: string[]
-  /** The subagent or workflow run that a call takes up again: by its id, or for a job that was lost by `callKey`. */
+  /** The subagent or workflow run that a call takes up again: by its id, or by `callKey` where the model must repeat the call. */
   delegations: Map<string, string>
 }
 
-/** A session as it is stored. A person may come back to a root session days later, so its jobs begin afresh. */
+/** A session as it is stored. A person may come back to a root session days later, so what it delegated begins afresh. */
 export function storedHistory(store: Records, { id, kind }: SessionRecord): History {
   const entries = store.sessions.transcript(id)
-  const delegations = lostJobs(store, kind === 'root' ? [] : entries.filter(({ seeded }) => !seeded))
+  const own = kind === 'root' ? [] : entries.filter(({ seeded }) => !seeded)
+  const delegations = lostJobs(store, own)
+  for (const { call, link } of stoppedDelegations(store, own))
+    if (link) delegations.set(callKey(call), link.id)
   return { entries, begun: interruptedCalls(entries).map((call) => call.id), delegations }
 }
 
@@ -30,14 +33,9 @@ export function forkedHistory(entries: TranscriptEntry[]): History {
 /** The last turn is open again. Delegations whose failure the model has not seen go on too, from where they stopped. */
 export function continuedHistory(store: Records, stored: TranscriptEntry[]): History {
   const own = stored.filter(({ seeded }) => !seeded)
-  const links = linksIn(own)
-  const recorded = recordedLinks(store, own)
   const delegations = lostJobs(store, own)
   const again = new Set<string>()
-  for (const { call, result } of lastCalls(own)) {
-    if (!links.has(call.id) || (result && !result.isError)) continue
-    const link = recorded.get(call.id)
-    if (link && !canGoOn(store, link)) continue
+  for (const { call, link } of stoppedDelegations(store, own)) {
     again.add(call.id)
     if (link) delegations.set(call.id, link.id)
   }
@@ -49,6 +47,20 @@ export function continuedHistory(store: Records, stored: TranscriptEntry[]): His
     begun: interruptedCalls(stored).flatMap(({ id }) => (again.has(id) ? [] : id)),
     delegations,
   }
+}
+
+/** The last answer's delegations that did not complete, and can go on. One without a link had not begun. */
+function stoppedDelegations(
+  store: Records,
+  entries: TranscriptEntry[],
+): { call: StoredToolCall; link?: Link }[] {
+  const links = linksIn(entries)
+  const recorded = recordedLinks(store, entries)
+  return lastCalls(entries).flatMap(({ call, result }) => {
+    if (!links.has(call.id) || (result && !result.isError)) return []
+    const link = recorded.get(call.id)
+    return link && !canGoOn(store, link) ? [] : { call, link }
+  })
 }
 
 /** By `callKey`, the work of the jobs that the agent has not seen complete. */

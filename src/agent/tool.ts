@@ -69,6 +69,10 @@ export interface Equipment {
   takeNotices(): string[]
   /** A job or a child is at work, so asking after it again and again is no loop. */
   isWaiting?(): boolean
+  /** A job or a child that may change things is at work. */
+  isChanging?(): boolean
+  /** Resolves once none is, or at the abort. Stopping one earlier could leave a change with no result. */
+  untilChangesEnd?(signal: AbortSignal): Promise<void>
   /** Between turns: true once a notice asks for another turn, false once no job, child or such notice is left. */
   nextWake(signal: AbortSignal): Promise<boolean>
   /** Stops the agent's jobs, children and servers, and waits for them. */

@@ -61,8 +61,8 @@ export type Progress =
   | { type: 'tool-end'; id: string }
   /** The child waits, until the epoch time `until` where that is known. */
   | { type: 'wait'; cause: WaitCause; until?: number; detail?: string }
-  /** All tool calls, or a wait, are over. */
-  | { type: 'active' }
+  /** All tool calls, or a wait, are over. With `isChanging`, work that may change things goes on in the background. */
+  | { type: 'active'; isChanging?: boolean }
   /** The model's answer could not be used as it came: it was corrected, or the model was asked again. */
   | { type: 'repair'; cause: RepairCause; detail?: string }
   /** The model that answers. */

@@ -11,7 +11,7 @@ import { ContinuableChildren } from '../subagents/continuable/children.ts'
 import { Mailbox, noticeText, type ChildNotice } from '../subagents/continuable/mailbox.ts'
 import { refuseGainedServers, type Parent } from '../subagents/continuable/parent.ts'
 import type { Own } from '../contract/own.ts'
-import { passesFilter, type Scope } from '../contract/scope.ts'
+import { canChangeThings, passesFilter, type Scope } from '../contract/scope.ts'
 import type { Subagents } from '../subagents/service.ts'
 import { tracedTool } from '../tracing/tool-span.ts'
 import type { Workflows } from '../workflow/service.ts'
@@ -106,6 +106,7 @@ export function createAgentTools(services: EquipServices): AgentTools {
       const web =
         !host && scope.grants.includes('network') && !settings.tools.fetch ? [fetchTool(config.fetch)] : []
       const secrets = configuredSecrets(services, scope.settings.baseUrl).values
+      const isChanging = (): boolean => mailbox.expecting && canChangeThings(scope.grants)
       return {
         tools: [
           ...[...workspace, ...web].filter(({ name }) => passesFilter(scope.toolFilter, name)),
@@ -117,6 +118,10 @@ export function createAgentTools(services: EquipServices): AgentTools {
         mailbox,
         takeNotices: () => mailbox.take().map(noticeText),
         isWaiting: () => mailbox.expecting,
+        isChanging,
+        async untilChangesEnd(signal) {
+          while (isChanging() && !signal.aborted) await mailbox.changed(signal)
+        },
         nextWake: (signal) => mailbox.nextWake(signal),
         dispose,
       }

@@ -53,3 +53,36 @@ test('a cancel does not wait for them', async () => {
   child.kill('SIGINT')
   expect((await resume()).errorCode).toBe('SIDE_EFFECTS')
 })
+
+test.for([
+  ['waits', ['parent', 'worker'], ['broke']],
+  ['is refused too', ['parent', 'worker'], ['broke', 'parent']],
+  ['is a subagent, and is refused too', ['parent', 'middle', 'worker'], ['broke', 'middle']],
+])("a background subagent's command may finish too, if its parent %s", async ([, chain, refused]) => {
+  const SPENT = { status: 402, error: 'Insufficient Balance' }
+  const held = new Set()
+  let hasCredit = false
+  const user = await userWithModel(
+    async ({ prompt, toolResults: [result] }) => {
+      const next = chain[chain.indexOf(prompt) + 1]
+      if (hasCredit) return 'Done.'
+      if (prompt === 'worker') return result ? SPENT : calls('shell', { command: waiting('agent') })
+      if (chain.includes(prompt) && !result) return calls('subagent', { description: next, prompt: next })
+      if (!refused.includes(prompt)) return 'Waiting.'
+      held.add(prompt)
+      await until(() => held.size === refused.length && existsSync(join(user.cwd, 'agent')))
+      return SPENT
+    },
+    { files: { 'flow.js': `return parallel([() => agent('parent'), () => agent('broke')])` } },
+  )
+  const flags = ['--json', ...user.model]
+  const child = user.fanfold(['run', 'flow.js', '--allow', 'write,unsandboxed-shell', ...flags])
+  let stderr = ''
+  child.stderr.on('data', (chunk) => (stderr += chunk))
+  await until(() => /^fail.*broke/m.test(stderr))
+  writeFileSync(join(user.cwd, 'go'), '')
+  expect(JSON.parse((await child).stdout).errorCode).toBe('QUOTA_EXHAUSTED')
+  hasCredit = true
+  const { stdout } = await user.fanfold(['resume', '--last', ...flags])
+  expect(JSON.parse(stdout).value).toEqual(['Done.', 'Done.'])
+})

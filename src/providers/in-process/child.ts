@@ -31,7 +31,10 @@ export async function startChild(
     outputSchema,
     limits,
     equipment: withNotices(equipment, notices),
-    report: (progress) => request.report(progress),
+    report: (progress) =>
+      request.report(
+        progress.type === 'active' && equipment.isChanging?.() ? { ...progress, isChanging: true } : progress,
+      ),
   }
   const agent = await openAgent(spec, services).catch(async (error: unknown) => {
     await equipment.dispose()
@@ -48,7 +51,11 @@ export async function startChild(
   const task = files ? { text: namingFiles(prompt, files), files } : prompt
   const result = agent
     .untilIdle(seed?.mode === 'continue' ? undefined : task, { signal: stop.signal })
-    .then((ended) => failingAlone(ended, request, scope))
+    .then(async (ended) => {
+      // What stopped this agent will stop its subagents too, at their next request.
+      if (ended.fatal) await equipment.untilChangesEnd?.(stop.signal)
+      return failingAlone(ended, request, scope)
+    })
     .finally(() => signal.removeEventListener('abort', abort))
   const settled = result.catch(() => {})
   let disposal: Promise<void> | undefined

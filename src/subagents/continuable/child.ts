@@ -159,7 +159,7 @@ export class ContinuableChild {
   }
 
   async #takeTurn(hasMessage: boolean): Promise<void> {
-    const { agent, parent } = this.#parts
+    const { agent, parent, equipment } = this.#parts
     const turn = (this.#turn = new AbortController())
     // Each of a step's tool calls listens.
     setMaxListeners(0, turn.signal)
@@ -170,7 +170,9 @@ export class ContinuableChild {
       this.#lastStop = result
       if (result.text) this.#output = shorten(result.text, parent.maxAnswerChars)
       // Every further turn would fail alike, and use up its message.
-      if (result.fatal) this.#closing = true
+      if (!result.fatal) return
+      await equipment.untilChangesEnd?.(turn.signal)
+      this.#closing = true
     } finally {
       this.#turn = undefined
     }

@@ -31,10 +31,10 @@ async function setUp(parent, options = '{}') {
   return { ...user, first, resume: () => run('resume', '--last') }
 }
 
-function expectWorkedOnce({ server, cwd }) {
+function expectWorkedOnce({ server, cwd }, agents = ['parent', 'worker']) {
   expect(readFileSync(join(cwd, 'a.txt'), 'utf8')).toBe('new\n')
   const starts = server.requests.filter(({ messages }) => messages.length === 1).map(({ prompt }) => prompt)
-  expect(starts).toEqual(['parent', 'worker'])
+  expect(starts).toEqual(agents)
 }
 
 test.each([
@@ -112,6 +112,22 @@ test.each([
     expectWorkedOnce(user)
   },
 )
+
+test('a background subagent that is sent on continues the subagent that it was waiting for', async () => {
+  const delegation = calls('subagent', { description: 'work', prompt: 'worker', run_in_background: false })
+  const user = await setUp((request) => {
+    const seen = everything(request)
+    const { length } = request.toolResults
+    if (seen.includes('Edited.')) return request.prompt === 'middle' ? 'Edited.' : 'All done.'
+    if (request.prompt === 'middle') return length === 0 || seen.includes('Go on.') ? delegation : SPENT
+    if (length === 0) return calls('subagent', { description: 'middle', prompt: 'middle' })
+    if (length === 1 && seen.includes('send_message continues it'))
+      return calls('send_message', { subagent_id: /"subagentId":"([^"]+)"/.exec(seen)[1], message: 'Go on.' })
+    return length === 1 && seen.includes('subagent-settled') ? SPENT : 'Waiting.'
+  })
+  expect((await user.resume()).value).toBe('All done.')
+  expectWorkedOnce(user, ['parent', 'middle', 'worker'])
+})
 
 test("what a subagent spends counts towards its agent's budget, and the run goes on", async () => {
   const delegation = calls('subagent', { description: 'work', prompt: 'worker', run_in_background: false })

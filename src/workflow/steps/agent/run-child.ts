@@ -58,8 +58,8 @@ async function startChild(run: RunContext, call: AgentCall, control: StepControl
       timeLimit?.pause()
     else if (['wait', 'active', 'tool'].includes(progress.type)) timeLimit?.resume()
     // An in-process agent is active again once its tool calls have their results.
-    if (provider.inProcess && ['write', 'active'].includes(progress.type))
-      control.setChanging(progress.type === 'write')
+    if (provider.inProcess && progress.type === 'active') control.setChanging(progress.isChanging === true)
+    if (provider.inProcess && progress.type === 'write') control.setChanging(true)
     if (progress.type === 'write') return control.willWrite()
     if (progress.type === 'warning') return recorder.warn(progress.message)
     const event = eventOf(progress, seq)
