@@ -1,5 +1,5 @@
 import type { Budget } from '../config/settings.ts'
-import { FanfoldError } from '../errors.ts'
+import { FanfoldError, type Fault } from '../errors.ts'
 
 export const DEFAULT_CEILING_USD = 20
 
@@ -55,6 +55,8 @@ export class Account {
   readonly maxAgents: number
   /** Each is called once, at the next release. */
   readonly wakers = new Set<() => void>()
+  /** Why it admits no more requests, though its budget may have room. */
+  closedBy: Fault | undefined
   agents = 0
   /** How many wait for a reservation. */
   waiting = 0

@@ -1,6 +1,6 @@
 import { Pause } from '../common/pause.ts'
 import type { Budget } from '../config/settings.ts'
-import { FanfoldError } from '../errors.ts'
+import { FanfoldError, type Fault } from '../errors.ts'
 import { Account, add, type Amount, type Claim, type LedgerOptions } from './account.ts'
 import { tokensOf, type Usage } from './usage.ts'
 
@@ -52,6 +52,12 @@ export class Ledger {
   /** Changes this ledger's own budget. Those above it still hold. */
   setBudget(budget: Budget): void {
     this.#accounts[0]?.setBudget(budget)
+  }
+
+  /** From now on, this ledger and those inside it refuse each request and child with `fault`. */
+  close(fault: Fault): void {
+    const [own] = this.#accounts
+    if (own) own.closedBy = fault
   }
 
   /** The same object for every ledger of one tree. */
@@ -113,8 +119,9 @@ export class Ledger {
         if (cause !== told) onWait?.((told = cause))
         await (blocking && cause === 'budget' ? nextRelease(blocking, signal) : this.pause.over(signal))
       }
-      const exhaustion = this.exhaustion()
-      if (exhaustion) throw exhaustion
+      const closedBy = this.#accounts.find((account) => account.closedBy)?.closedBy
+      const refusal = closedBy ? new FanfoldError(closedBy.code, closedBy.message) : this.exhaustion()
+      if (refusal) throw refusal
       return this.#hold(claim)
     } finally {
       for (const account of this.#accounts) account.waiting--
@@ -123,7 +130,9 @@ export class Ledger {
 
   /** A reservation of unknown size, if it can be had without waiting. */
   reserveAtOnce(): Reservation | undefined {
-    const isFree = this.#accounts.every((account) => !account.exhausted && account.offer(undefined))
+    const isFree = this.#accounts.every(
+      (account) => !account.exhausted && !account.closedBy && account.offer(undefined),
+    )
     return isFree && !this.pause.isOn ? this.#hold(undefined) : undefined
   }
 

@@ -63,6 +63,8 @@ export type Progress =
   | { type: 'wait'; cause: WaitCause; until?: number; detail?: string }
   /** All tool calls, or a wait, are over. With `isChanging`, work that may change things goes on in the background. */
   | { type: 'active'; isChanging?: boolean }
+  /** The child will end with this fatal cause, once the changes that its subagents have under way are made. */
+  | { type: 'ending'; fatal: Fault }
   /** The model's answer could not be used as it came: it was corrected, or the model was asked again. */
   | { type: 'repair'; cause: RepairCause; detail?: string }
   /** The model that answers. */

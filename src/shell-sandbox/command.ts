@@ -28,8 +28,8 @@ export interface CommandResult {
   truncated: boolean
   /** The exit code, which is 127 for a missing program and 128 plus the number of a signal. */
   status: number | 'timeout' | 'killed'
-  /** Set if it could write, and was seen to write nothing. These folders were not watched. */
-  wroteNothingOutside?: string[]
+  /** Set if it could write, and was seen to write nothing, except perhaps in these folders, which are not watched. */
+  unchanged?: { except: string[] }
 }
 
 export interface CommandLaunch extends Pick<OwnedOptions, 'cwd' | 'env' | 'runId' | 'exitsLast'> {

@@ -129,7 +129,7 @@ async function watchingWrites(
       after = await surveySite(site)
       for (const message of setAside(after)) warn(message)
     }
-    return after.stamp === before.stamp ? { ...result, wroteNothingOutside: after.packageFolders } : result
+    return after.stamp === before.stamp ? { ...result, unchanged: { except: after.packageFolders } } : result
   } finally {
     release()
   }

@@ -206,6 +206,8 @@ export class Run implements WorkflowRun {
     }
     this.#ending = ending
     this.#guest?.dispose()
+    // Subagents on another model would otherwise work on, for as long as the steps wait for their changes.
+    if (isGentle && 'fault' in ending) this.#context.scope.ledger.close(ending.fault)
     const reason = reasonToStop(ending)
     this.#stepsGone = isGentle
       ? closeAfterChanges(this.#scheduler, this.#context.recorder, reason)

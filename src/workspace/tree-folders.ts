@@ -14,6 +14,8 @@ export interface FolderRequest {
   commit: string
   /** The commit that the tree began at. */
   startedAt: string
+  /** It is for a command whose changes are taken back. */
+  isForCheck?: boolean
   /** Runs in a folder that has just been made. */
   setup?: (cwd: string) => Promise<void>
 }
@@ -92,8 +94,13 @@ export class TreeFolders {
 
   async #move(ready: Promise<WorktreeFolder>, request: FolderRequest): Promise<WorktreeFolder> {
     const folder = await ready
-    if (folder.head === request.commit) return folder
-    return this.#checkOut(folder, request)
+    try {
+      // No watch hears of a write through a memory map or a hard link, so git has the last word.
+      if (folder.isRevertDue && !request.isForCheck) await folder.revert()
+    } catch {
+      return this.#makeAgain(folder, request)
+    }
+    return folder.head === request.commit ? folder : this.#checkOut(folder, request)
   }
 
   async #checkOut(folder: WorktreeFolder, request: FolderRequest): Promise<WorktreeFolder> {
@@ -101,10 +108,14 @@ export class TreeFolders {
       await folder.checkOut(request.commit)
     } catch {
       // Something that is not committed is in the way. A new folder gets it back, on top of the commit.
-      await folder.remove()
-      return this.#make(request)
+      return this.#makeAgain(folder, request)
     }
     return this.#restore(folder, request)
+  }
+
+  async #makeAgain(folder: WorktreeFolder, request: FolderRequest): Promise<WorktreeFolder> {
+    await folder.remove()
+    return this.#make(request)
   }
 
   async #obtain(request: FolderRequest): Promise<WorktreeFolder> {

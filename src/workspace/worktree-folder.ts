@@ -156,7 +156,7 @@ export class WorktreeFolder {
     this.isRevertDue = false
   }
 
-  /** Whether this absolute path lies in a folder that was linked or set up, which `revert` does not look into. */
+  /** Whether this absolute path lies in a folder that was linked or set up, whose content is no step's work. */
   isProvided(path: string): boolean {
     const { linked = [], leftBySetup = {} } = this.#note
     return [...linked, ...Object.keys(leftBySetup)].some((name) => contains(join(this.path, name), path))

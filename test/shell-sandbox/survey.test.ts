@@ -1,5 +1,15 @@
-import { chmodSync, mkdirSync, readdirSync, renameSync, rmSync, statSync, utimesSync } from 'node:fs'
+import {
+  chmodSync,
+  mkdirSync,
+  readdirSync,
+  renameSync,
+  rmSync,
+  statSync,
+  utimesSync,
+  writeFileSync,
+} from 'node:fs'
 import { join } from 'node:path'
+import { setImmediate as nextTurn } from 'node:timers/promises'
 import fc from 'fast-check'
 import { afterEach, expect, onTestFinished, test, vi } from 'vitest'
 import { catchUpWithChanges, FolderWatch } from '../../src/shell-sandbox/survey/folder-watch.ts'
@@ -93,6 +103,24 @@ test('a flood of changes, more than the kernel can queue, hides no later one', a
   for (let count = 0; count < 20_000; count++) utimesSync(join(top, `busy/${count % 2}`), 0, 0)
   writeFiles(top, { 'quiet/.env': '' })
   expect(await secrets()).toEqual(['quiet/.env'])
+})
+
+test('closing more watches than the kernel can queue hides no change from a watch that begins next', async () => {
+  const top = tempFolder({ 'quiet/plain': '' })
+  const many = Array.from({ length: 17_000 }, (_, index) => {
+    // Files are quicker to make than folders, and their watches are the same to the kernel.
+    writeFileSync(join(top, `${index}`), '')
+    return FolderWatch.start(join(top, `${index}`))
+  })
+  await nextTurn()
+  // They close in the turn in which it would be done.
+  setImmediate(() => many.forEach((watch) => watch?.stop()))
+  await catchUpWithChanges()
+  const watch = FolderWatch.start(join(top, 'quiet'))
+  onTestFinished(() => watch?.stop())
+  writeFiles(top, { 'quiet/.env': '' })
+  await catchUpWithChanges()
+  expect(watch?.changed).not.toEqual(new Set())
 })
 
 test('where nothing can be watched, a survey sees every change, even one that hides its time', async () => {

@@ -56,7 +56,6 @@ test('a cancel does not wait for them', async () => {
 
 test.for([
   ['waits', ['parent', 'worker'], ['broke']],
-  ['is refused too', ['parent', 'worker'], ['broke', 'parent']],
   ['is a subagent, and is refused too', ['parent', 'middle', 'worker'], ['broke', 'middle']],
 ])("a background subagent's command may finish too, if its parent %s", async ([, chain, refused]) => {
   const SPENT = { status: 402, error: 'Insufficient Balance' }
@@ -85,4 +84,35 @@ test.for([
   hasCredit = true
   const { stdout } = await user.fanfold(['resume', '--last', ...flags])
   expect(JSON.parse(stdout).value).toEqual(['Done.', 'Done.'])
+})
+
+test('if the parent itself is refused, the script stops at once, and the subagent only finishes its command', async () => {
+  const flow = `const parent = agent('parent')
+    await exec('until [ -e refused ]; do sleep 0.05; done; touch go')
+    await exec('touch late')
+    return parent`
+  const user = await userWithModel(
+    async ({ prompt, toolResults: [result] }) => {
+      if (prompt === 'worker') return result ? 'Done.' : calls('shell', { command: waiting('agent') })
+      if (!result) return calls('subagent', { description: 'worker', prompt: 'worker' })
+      await until(() => existsSync(join(user.cwd, 'agent')))
+      return { status: 402, error: 'Insufficient Balance' }
+    },
+    { files: { 'flow.js': flow } },
+  )
+  const child = user.fanfold([
+    'run',
+    'flow.js',
+    '--json',
+    '--allow',
+    'write,unsandboxed-shell',
+    ...user.model,
+  ])
+  let stderr = ''
+  child.stderr.on('data', (chunk) => (stderr += chunk))
+  await until(() => stderr.includes('Commands that were running get up to'))
+  writeFileSync(join(user.cwd, 'refused'), '')
+  expect(JSON.parse((await child).stdout).errorCode).toBe('QUOTA_EXHAUSTED')
+  expect(existsSync(join(user.cwd, 'late'))).toBe(false)
+  expect(user.server.requests.filter(({ prompt }) => prompt === 'worker')).toHaveLength(1)
 })

@@ -10,7 +10,7 @@ const SEARCH_GROWTH = 1.18
 /** After that, the nth request since a refusal goes n times this much faster than the one before. */
 const GROWTH = { whenRefusalsAreFree: 4e-4, whenRefusalsImposeAWait: 5e-6 }
 
-/** Each refusal that costs a wait, and shows the rate to be as before, makes the next about twice as far off. */
+/** Each refusal that costs a wait, and shows the rate to be as before, divides that growth by `step`, up to `most` in all. */
 const CAUTION = { step: 4, most: 64 }
 
 /** Two rates this close are taken to show the same limit. */

@@ -52,9 +52,11 @@ export async function startChild(
   const result = agent
     .untilIdle(seed?.mode === 'continue' ? undefined : task, { signal: stop.signal })
     .then(async (ended) => {
-      // What stopped this agent will stop its subagents too, at their next request.
-      if (ended.fatal) await equipment.untilChangesEnd?.(stop.signal)
-      return failingAlone(ended, request, scope)
+      const own = failingAlone(ended, request, scope)
+      if (!ended.fatal || !equipment.isChanging?.()) return own
+      if (own.fatal) request.report({ type: 'ending', fatal: own.fatal })
+      await equipment.untilChangesEnd?.(stop.signal)
+      return own
     })
     .finally(() => signal.removeEventListener('abort', abort))
   const settled = result.catch(() => {})

@@ -15,6 +15,7 @@ const MAX_REPORTS = Math.ceil(Number(kernelFile('sys/fs/inotify/max_queued_event
 
 const watches = new Set<FolderWatch>()
 let reports = 0
+let closed = 0
 let mounts = ''
 
 /** Hears of changes to what one folder holds directly. All watches of a thread share one queue, so nothing else may watch there. */
@@ -47,6 +48,7 @@ export class FolderWatch {
     // The reports that are queued for it must still be counted, and closing it queues one more.
     setImmediate(() => {
       this.#watcher.close()
+      closed++
       countReport()
     })
   }
@@ -54,9 +56,13 @@ export class FolderWatch {
 
 /** Resolves once the watches have heard of every change that was made before the call. */
 export async function catchUpWithChanges(): Promise<void> {
-  // Between two turns of the event loop, all that is queued is read.
-  await nextTurn()
-  await nextTurn()
+  // Between two turns of the event loop, all that is queued is read. Watches that close after that can fill it again.
+  let closedBefore
+  do {
+    closedBefore = closed
+    await nextTurn()
+    await nextTurn()
+  } while (closed !== closedBefore)
   reports = 0
   // No watch hears of a file system that is mounted over its folder.
   const before = mounts

@@ -1,14 +1,13 @@
 // The thread that surveys. Here its watches have their queue to themselves, and a large area holds up no run.
 import { existsSync } from 'node:fs'
-import { parentPort } from 'node:worker_threads'
+import { parentPort, workerData } from 'node:worker_threads'
 import { messageOf } from '../../errors.ts'
 import { catchUpWithChanges } from './folder-watch.ts'
 import type { SurveyArea } from './listing.ts'
 import { type Survey, Surveyor } from './surveyor.ts'
 import type { SurveyAnswer, SurveyQuestion } from './thread.ts'
 
-/** An area that no command has used for this long gives up its watches and its memory. */
-const IDLE_MS = 60_000
+const { idleMs } = workerData as { idleMs: number }
 
 interface OpenArea {
   top: string
@@ -34,7 +33,7 @@ function survey(area: SurveyArea): Survey {
 function open(key: string, area: SurveyArea): OpenArea {
   // Worktrees come and go by the hundred.
   for (const [other, { top }] of areas) if (!existsSync(top)) close(other)
-  const opened = { top: area.top, surveyor: new Surveyor(area), idle: setTimeout(close, IDLE_MS, key) }
+  const opened = { top: area.top, surveyor: new Surveyor(area), idle: setTimeout(close, idleMs, key) }
   areas.set(key, opened)
   return opened
 }

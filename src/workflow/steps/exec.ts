@@ -129,7 +129,7 @@ async function execute(
   ])
   const { scope, services, recorder } = run
   const { input, timeoutMs = scope.settings.limits.shellTimeoutMs ?? DEFAULT_SHELL_TIMEOUT_MS } = options
-  const { status, wroteNothingOutside, ...output } = await runCommand(
+  const { status, unchanged, ...output } = await runCommand(
     { command, input, timeoutMs, keep: KEEP },
     {
       scope: { ...scope, cwd },
@@ -142,7 +142,7 @@ async function execute(
     },
   )
   if (typeof status === 'number')
-    return { value: { code: status, ...output }, summary: `exit ${status}`, wroteNothingOutside }
+    return { value: { code: status, ...output }, summary: `exit ${status}`, unchanged }
   const failure =
     status === 'timeout'
       ? `The command was stopped after ${formatDuration(timeoutMs)}. If it needs longer, raise timeoutMs.`

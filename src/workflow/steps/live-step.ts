@@ -209,7 +209,7 @@ export class LiveStep implements StepControl {
   }
 
   #finish({ cached, failure, fatal, summary, ...result }: StepResult): StepAnswer {
-    delete result.wroteNothingOutside
+    delete result.unchanged
     if (cached) return this.#reuse(result, cached)
     const stopped = fatal ? undefined : this.#stopped
     const reason = failure === undefined ? undefined : (stopped?.reason ?? failure)

@@ -2,6 +2,7 @@ import type { Json, JsonObject } from '../../common/json.ts'
 import type { Grant } from '../../config/settings.ts'
 import type { Fault } from '../../errors.ts'
 import type { AgentStart, CacheHit, RerunCause } from '../../events/events.ts'
+import type { CommandResult } from '../../shell-sandbox/command.ts'
 import type { CallRequest, CallResult } from '../../store/records.ts'
 import type { SlotSource } from '../../common/slots.ts'
 import type { Recorded } from '../resume/journal.ts'
@@ -56,8 +57,8 @@ export interface StepResult extends CallResult {
   summary?: string
   /** Ends the run. The step counts as cut off. */
   fatal?: Fault
-  /** Set by a command that could write, and was seen to write nothing. These folders were not watched. */
-  wroteNothingOutside?: string[]
+  /** For the tree that a command ran in. It is not stored. */
+  unchanged?: CommandResult['unchanged']
   /** The answer came from the cache, and no agent ran. */
   cached?: CacheHit & { model?: string }
 }

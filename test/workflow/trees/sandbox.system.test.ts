@@ -32,7 +32,7 @@ test("a command in a tree uses the checkout's dependencies, and can change neith
 test.for([
   [
     'in a folder that is watched',
-    { 'deep/a': 'a\n', mapped: 'm\n' },
+    { 'deep/a': 'a\n' },
     [
       'echo 2 >> deep/a',
       'chmod +x deep/a',
@@ -42,17 +42,19 @@ test.for([
   ],
   ['in committed packages', { 'fixture/node_modules/b': 'b\n' }, ['echo 2 >> fixture/node_modules/b']],
 ])('what a check writes %s is taken back', async ([, files, commands]) => {
-  const repo = tempRepo(files)
+  const repo = tempRepo({ ...files, mapped: 'm\n' })
   const user = await userWith(
     `const tree = await worktree('t'), check = (command) => exec(command, { in: tree, check: true }), seen = []
     for (const command of args)
       seen.push([(await check(command)).code, (await check('git status -s -- ":!mapped"')).stdout])
+    const mapped = await readFile('mapped', { in: tree })
+    await check(args.at(-1))
     await exec('touch wanted', { in: tree })
-    return seen`,
+    return { seen, mapped }`,
     { repo, allow: 'write,shell' },
   )
   const { value, branches } = await user.run('--args', JSON.stringify(commands))
-  expect(value).toEqual(commands.map(() => [0, '']))
+  expect(value).toEqual({ seen: commands.map(() => [0, '']), mapped: 'm\n' })
   expect(git(repo, 'diff', '--name-only', 'main', branches[0].branch)).toBe('wanted')
 })
 

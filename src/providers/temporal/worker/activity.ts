@@ -107,7 +107,7 @@ function note(status: WorkerStatus, progress: Progress): void {
   else if (progress.type === 'model') status.model = progress.model
   else if (progress.type === 'warning')
     status.warnings = [...new Set([...status.warnings, progress.message])].slice(-MAX_WARNINGS)
-  else if (progress.type !== 'write' && progress.type !== 'branch') {
+  else if (progress.type !== 'write' && progress.type !== 'branch' && progress.type !== 'ending') {
     const brief =
       'detail' in progress && progress.detail
         ? { ...progress, detail: clip(progress.detail, MAX_NOTE_LENGTH) }

@@ -61,6 +61,7 @@ async function startChild(run: RunContext, call: AgentCall, control: StepControl
     if (provider.inProcess && progress.type === 'active') control.setChanging(progress.isChanging === true)
     if (provider.inProcess && progress.type === 'write') control.setChanging(true)
     if (progress.type === 'write') return control.willWrite()
+    if (progress.type === 'ending') return run.halt(progress.fatal)
     if (progress.type === 'warning') return recorder.warn(progress.message)
     const event = eventOf(progress, seq)
     if (event) recorder.emit(event)

@@ -39,7 +39,8 @@ export function inTree(all: RunTrees, tree: Tree, step: Step, isCheck: boolean):
       return step.run(control)
     }
     const earlier = ending === 'commit' ? control.earlier : undefined
-    const open = await openFolder(all, tree, (earlier && workOf(earlier)) ?? stateOf(tree).commit, control)
+    const commit = (earlier && workOf(earlier)) ?? stateOf(tree).commit
+    const open = await openFolder(all, tree, { commit, isForCheck: ending === 'revert' }, control)
     control.deferLast(open.release)
     control.cwd = open.cwd
     if (ending === 'commit') return transact(all, tree, step, control, open)
@@ -54,7 +55,7 @@ export function inTree(all: RunTrees, tree: Tree, step: Step, isCheck: boolean):
 
   /** git looks at every file, which in a large repository takes longer than many a check. */
   async function revertAfter(result: StepResult | undefined, { folder }: OpenFolder): Promise<void> {
-    if (result?.wroteNothingOutside?.every((path) => folder.isProvided(path))) folder.isRevertDue = true
+    if (result?.unchanged?.except.every((path) => folder.isProvided(path))) folder.isRevertDue = true
     else await folder.revert().catch(() => all.folders.discard(folderNameOf(all, tree)))
   }
 
@@ -89,8 +90,6 @@ async function transact(
   const ref = all.branches.unfinishedRef(record.id, control.attemptName)
   const unfinished = [...(earlier.unfinished ?? []), ref]
   const message = `${step.label}\n\nMade in the tree "${tree.name}" by Fanfold run ${record.id}.`
-  // No watch hears of a write through a memory map, and a check's writes must not reach a commit.
-  if (folder.isRevertDue) await folder.revert()
   await folder.rescueTo({ ref })
   control.note(asFacts({ unfinished, after: [] }))
 

@@ -2,7 +2,7 @@ import { FanfoldError, faultOf } from '../../../errors.ts'
 import { formatDuration } from '../../../events/format.ts'
 import { DEFAULT_SHELL_TIMEOUT_MS } from '../../../limits.ts'
 import { SandboxCache } from '../../../shell-sandbox/cache.ts'
-import type { OpenFolder } from '../../../workspace/tree-folders.ts'
+import type { FolderRequest, OpenFolder } from '../../../workspace/tree-folders.ts'
 import type { StepControl } from '../step.ts'
 import type { RunTrees } from './run-trees.ts'
 import type { Tree } from './tree.ts'
@@ -13,11 +13,11 @@ export function folderNameOf({ lineage }: RunTrees, { slug }: Tree): string {
   return `${lineage}_${slug}`
 }
 
-/** The tree's folder at `commit`. If it has to be made, the tree's `setup` runs in it first. */
+/** The tree's folder at a commit. If it has to be made, the tree's `setup` runs in it first. */
 export async function openFolder(
   all: RunTrees,
   tree: Tree,
-  commit: string,
+  wanted: Pick<FolderRequest, 'commit' | 'isForCheck'>,
   { signal }: StepControl,
 ): Promise<OpenFolder> {
   const { setup: command, startedAt, name } = tree
@@ -25,7 +25,7 @@ export async function openFolder(
   try {
     return await all.folders.open({
       name: folderNameOf(all, tree),
-      commit,
+      ...wanted,
       startedAt,
       setup: setup || undefined,
     })

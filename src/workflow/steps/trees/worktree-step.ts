@@ -136,7 +136,7 @@ export class WorktreeSteps {
     if (!tree.setup) return
     const key = JSON.stringify(tree.setup)
     const trial =
-      this.#setups.get(key) ?? openFolder(this.#all, tree, commit, control).then((open) => open.release())
+      this.#setups.get(key) ?? openFolder(this.#all, tree, { commit }, control).then((open) => open.release())
     this.#setups.set(key, trial)
     await trial.catch((error: unknown) => {
       this.#setups.delete(key)
