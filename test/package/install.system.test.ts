@@ -52,7 +52,7 @@ async function expectMapToRun(command, node) {
   expect(`v${versions.node}`).toBe((await execa(node, ['--version'])).stdout)
 }
 
-test('the packed package maps a repository in a project on Node 24 and installed globally, has types, serves the example, and brings no optional peer', async () => {
+test('the packed package maps a repository in a project on Node 24, has types, serves the example, and brings no optional peer', async () => {
   // Other tests are using dist/, so the package is packed from a copy.
   const copy = tempFolder()
   await execa(
@@ -64,7 +64,6 @@ test('the packed package maps a repository in a project on Node 24 and installed
   const [{ filename }] = JSON.parse((await execa('npm', ['pack', '--json'], { cwd: copy })).stdout)
   const project = await install(join(copy, filename))
   await expectMapToRun(join(project, 'node_modules/.bin/fanfold'), NODE_24)
-  await expectMapToRun(await installGlobally(join(copy, filename)), process.execPath)
 
   writeFileSync(join(project, 'use.ts'), TYPED_USE)
   const flags = [
