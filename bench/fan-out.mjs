@@ -12,7 +12,12 @@ export async function fanOut({ agents, turns, latencyMs, concurrency = CONCURREN
   const [cwd, home] = [scratchFolder(), scratchFolder()]
   writeFileSync(join(cwd, 'notes.txt'), answerTo('Notes.'))
   const runtime = await isolatedRuntime(
-    { cwd, model: 'mock', baseUrl: `${url}/v1`, limits: { maxConcurrentAgents: concurrency } },
+    {
+      cwd,
+      model: 'mock',
+      baseUrl: `${url}/v1`,
+      limits: { maxConcurrentAgents: concurrency, maxTotalAgents: 10_000 },
+    },
     home,
   )
   const runOf = (count, task) => {

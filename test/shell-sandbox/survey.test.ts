@@ -110,13 +110,13 @@ test('closing more watches than the kernel can queue hides no change from a watc
   const many = Array.from({ length: 17_000 }, (_, index) => {
     // Files are quicker to make than folders, and their watches are the same to the kernel.
     writeFileSync(join(top, `${index}`), '')
-    return FolderWatch.start(join(top, `${index}`))
+    return FolderWatch.start(join(top, `${index}`), () => {})
   })
   await nextTurn()
   // They close in the turn in which it would be done.
   setImmediate(() => many.forEach((watch) => watch?.stop()))
   await catchUpWithChanges()
-  const watch = FolderWatch.start(join(top, 'quiet'))
+  const watch = FolderWatch.start(join(top, 'quiet'), () => {})
   onTestFinished(() => watch?.stop())
   writeFiles(top, { 'quiet/.env': '' })
   await catchUpWithChanges()

@@ -23,20 +23,25 @@ export class FolderWatch {
   /** The names that have changed since it began. Absent once it has stopped, when anything may have. */
   changed: Set<string> | undefined = new Set()
   readonly #watcher: FSWatcher
+  readonly #onChange: () => void
 
-  /** Nothing if the folder cannot be watched, or a watch could miss changes there. */
-  static start(folder: string): FolderWatch | undefined {
+  /** Nothing if the folder cannot be watched, or a watch could miss changes there. `onChange` also hears of its stop. */
+  static start(folder: string, onChange: () => void): FolderWatch | undefined {
     if (watches.size >= MAX_WATCHES) return undefined
     try {
-      return LOCAL_FILE_SYSTEMS.includes(statfsSync(folder).type) ? new FolderWatch(folder) : undefined
+      return LOCAL_FILE_SYSTEMS.includes(statfsSync(folder).type)
+        ? new FolderWatch(folder, onChange)
+        : undefined
     } catch {
       return undefined
     }
   }
 
-  private constructor(folder: string) {
+  private constructor(folder: string, onChange: () => void) {
+    this.#onChange = onChange
     this.#watcher = watch(folder, (_, name) => {
       this.changed?.add(name ?? '')
+      onChange()
       countReport()
     }).on('error', () => this.stop())
     watches.add(this)
@@ -45,6 +50,7 @@ export class FolderWatch {
   stop(): void {
     if (!watches.delete(this)) return
     this.changed = undefined
+    this.#onChange()
     // The reports that are queued for it must still be counted, and closing it queues one more.
     setImmediate(() => {
       this.#watcher.close()

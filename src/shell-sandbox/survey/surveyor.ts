@@ -10,36 +10,27 @@ export interface Survey extends Findings {
   stamp: string
 }
 
-interface Folder {
-  listing: Listing
-  version: string | undefined
-  watch: FolderWatch | undefined
-}
-
-interface Visit {
-  path: string
-  /** A watch follows its folder, so it speaks for a path only while no folder on that path is moved or locked. */
-  isInPlace: boolean
-  /** Only a watch on the folder above can tell that. */
-  canWatch: boolean
-}
-
 /**
  * Surveys one area again and again, and reads only the folders that have changed. A watch tells which have not.
  * Without one, a folder's change time does, since it moves whenever a name in the folder comes or goes.
  */
 export class Surveyor {
-  readonly #area: SurveyArea
-  readonly #folders = new Map<string, Folder>()
+  readonly #top: Folder
   #topIdentity = ''
   #stamp = ''
 
   constructor(area: SurveyArea) {
-    this.#area = area
+    this.#top = new Folder(area.top, area)
   }
 
   /** Call `catchUpWithChanges` first. After a throw, the surveyor must be closed. */
   survey(): Survey {
+    const stats = statsOf(this.#top.path)
+    const identity = `${stats?.dev} ${stats?.ino} ${stats?.mode}`
+    const isInPlace = identity === this.#topIdentity
+    this.#topIdentity = identity
+    if (!isInPlace || !this.#top.isQuiet) this.#stamp = randomUUID()
+    this.#top.update({ isInPlace, canWatch: true })
     const findings: Findings = {
       secretFiles: [],
       secretFolders: [],
@@ -48,61 +39,81 @@ export class Surveyor {
       locked: [],
       packageFolders: [],
     }
-    const gone = new Set(this.#folders.keys())
-    const visits = [this.#visitToTop()]
-    let hasChanged = false
-    for (const visit of visits) {
-      const known = this.#folders.get(visit.path)
-      const changed = visit.isInPlace ? known?.watch?.changed : undefined
-      const folder = known && changed?.size === 0 ? known : this.#lookAt(visit, known)
-      hasChanged ||= folder !== known
-      gone.delete(visit.path)
-      for (const [kind, path] of folder.listing.found) findings[kind].push(path)
-      for (const path of folder.listing.below) {
-        const isInPlace = changed?.has(basename(path)) === false
-        visits.push({ path, isInPlace, canWatch: folder.watch !== undefined })
-      }
-    }
-    this.#forget(gone)
-    if (hasChanged) this.#stamp = randomUUID()
+    for (const [kind, path] of this.#top.found) findings[kind].push(path)
     return { ...findings, stamp: this.#stamp }
   }
 
   close(): void {
-    this.#forget(this.#folders.keys())
+    this.#top.close()
+  }
+}
+
+/** What the folder above knows of a folder. */
+interface FromAbove {
+  /** A watch follows its folder, so it speaks for a path only while no folder on that path is moved or locked. */
+  isInPlace: boolean
+  /** Only a watch on the folder above can tell that. */
+  canWatch: boolean
+}
+
+/** A folder and all that is below it, as they were at the last update. */
+class Folder {
+  readonly path: string
+  found: Listing['found'] = []
+  /** All of it is watched, and no watch has heard of a change. */
+  isQuiet = false
+  readonly #area: SurveyArea
+  readonly #above: Folder | undefined
+  /** By name. */
+  #below = new Map<string, Folder>()
+  #foundHere: Listing['found'] = []
+  #version: string | undefined
+  #watch: FolderWatch | undefined
+
+  constructor(path: string, area: SurveyArea, above?: Folder) {
+    this.path = path
+    this.#area = area
+    this.#above = above
   }
 
-  #visitToTop(): Visit {
-    const { top } = this.#area
-    const stats = statsOf(top)
-    const before = this.#topIdentity
-    this.#topIdentity = `${stats?.dev} ${stats?.ino} ${stats?.mode}`
-    return { path: top, isInPlace: this.#topIdentity === before, canWatch: true }
+  update({ isInPlace, canWatch }: FromAbove): void {
+    if (isInPlace && this.isQuiet) return
+    const changed = isInPlace ? this.#watch?.changed : undefined
+    if (changed?.size !== 0) this.#look(canWatch)
+    const isWatched = this.#watch !== undefined
+    for (const [name, folder] of this.#below)
+      folder.update({ isInPlace: changed?.has(name) === false, canWatch: isWatched })
+    const below = [...this.#below.values()]
+    this.found = [...this.#foundHere, ...below.flatMap(({ found }) => found)]
+    this.isQuiet = isWatched && below.every(({ isQuiet }) => isQuiet)
   }
 
-  #lookAt({ path, canWatch }: Visit, known: Folder | undefined): Folder {
-    known?.watch?.stop()
+  close(): void {
+    this.#watch?.stop()
+    for (const folder of this.#below.values()) folder.close()
+  }
+
+  #look(canWatch: boolean): void {
+    this.#watch?.stop()
     // The watch begins first, so that no change falls between it and the listing.
-    const watch = canWatch ? FolderWatch.start(path) : undefined
-    const stats = statsOf(path)
+    this.#watch = canWatch ? FolderWatch.start(this.path, () => this.#disturb()) : undefined
+    const stats = statsOf(this.path)
     const version = stats && versionOf(stats)
-    try {
-      const listing =
-        known && version && version === known.version ? known.listing : listingOf(path, this.#area)
-      const folder = { listing, version, watch }
-      this.#folders.set(path, folder)
-      return folder
-    } catch (error) {
-      watch?.stop()
-      throw error
-    }
+    if (version && version === this.#version) return
+    const { found, below } = listingOf(this.path, this.#area)
+    const before = this.#below
+    this.#below = new Map(
+      below.map((path) => [basename(path), before.get(basename(path)) ?? new Folder(path, this.#area, this)]),
+    )
+    for (const [name, folder] of before) if (!this.#below.has(name)) folder.close()
+    this.#foundHere = found
+    this.#version = version
   }
 
-  #forget(paths: Iterable<string>): void {
-    for (const path of paths) {
-      this.#folders.get(path)?.watch?.stop()
-      this.#folders.delete(path)
-    }
+  #disturb(): void {
+    if (!this.isQuiet) return
+    this.isQuiet = false
+    if (this.#above) this.#above.#disturb()
   }
 }
 
