@@ -5,8 +5,17 @@ import { until } from '../support/cli.ts'
 import { calls } from '../support/delegation.ts'
 import { userWithModel } from '../support/model-user.ts'
 
+const SPENT = { status: 402, error: 'Insufficient Balance' }
 const waiting = (name) => `echo ran >> ${name}; until [ -e go ]; do sleep 0.05; done`
 const FLOW = `return parallel([() => agent('writer'), () => exec(${JSON.stringify(waiting('script'))}), () => agent('broke')])`
+
+async function runUntilItSays({ fanfold, model }, words) {
+  const child = fanfold(['run', 'flow.js', '--json', '--allow', 'write,unsandboxed-shell', ...model])
+  let stderr = ''
+  child.stderr.on('data', (chunk) => (stderr += chunk))
+  await until(() => words.test(stderr))
+  return { child }
+}
 
 /** Credit runs out while an agent's command and the script's own are running. */
 async function stoppedAmidCommands() {
@@ -17,21 +26,11 @@ async function stoppedAmidCommands() {
       if (prompt === 'writer' && toolResults.length === 0)
         return calls('shell', { command: waiting('agent') })
       await until(() => ['agent', 'script'].every((name) => existsSync(join(user.cwd, name))))
-      return { status: 402, error: 'Insufficient Balance' }
+      return SPENT
     },
     { files: { 'flow.js': FLOW } },
   )
-  const child = user.fanfold([
-    'run',
-    'flow.js',
-    '--json',
-    '--allow',
-    'write,unsandboxed-shell',
-    ...user.model,
-  ])
-  let stderr = ''
-  child.stderr.on('data', (chunk) => (stderr += chunk))
-  await until(() => /^fail.*broke/m.test(stderr))
+  const { child } = await runUntilItSays(user, /^fail.*broke/m)
   const resume = async () => {
     expect(JSON.parse((await child).stdout).errorCode).toBe('QUOTA_EXHAUSTED')
     hasCredit = true
@@ -58,7 +57,6 @@ test.for([
   ['waits', ['parent', 'worker'], ['broke']],
   ['is a subagent, and is refused too', ['parent', 'middle', 'worker'], ['broke', 'middle']],
 ])("a background subagent's command may finish too, if its parent %s", async ([, chain, refused]) => {
-  const SPENT = { status: 402, error: 'Insufficient Balance' }
   const held = new Set()
   let hasCredit = false
   const user = await userWithModel(
@@ -74,15 +72,11 @@ test.for([
     },
     { files: { 'flow.js': `return parallel([() => agent('parent'), () => agent('broke')])` } },
   )
-  const flags = ['--json', ...user.model]
-  const child = user.fanfold(['run', 'flow.js', '--allow', 'write,unsandboxed-shell', ...flags])
-  let stderr = ''
-  child.stderr.on('data', (chunk) => (stderr += chunk))
-  await until(() => /^fail.*broke/m.test(stderr))
+  const { child } = await runUntilItSays(user, /^fail.*broke/m)
   writeFileSync(join(user.cwd, 'go'), '')
   expect(JSON.parse((await child).stdout).errorCode).toBe('QUOTA_EXHAUSTED')
   hasCredit = true
-  const { stdout } = await user.fanfold(['resume', '--last', ...flags])
+  const { stdout } = await user.fanfold(['resume', '--last', '--json', ...user.model])
   expect(JSON.parse(stdout).value).toEqual(['Done.', 'Done.'])
 })
 
@@ -96,21 +90,11 @@ test('if the parent itself is refused, the script stops at once, and the subagen
       if (prompt === 'worker') return result ? 'Done.' : calls('shell', { command: waiting('agent') })
       if (!result) return calls('subagent', { description: 'worker', prompt: 'worker' })
       await until(() => existsSync(join(user.cwd, 'agent')))
-      return { status: 402, error: 'Insufficient Balance' }
+      return SPENT
     },
     { files: { 'flow.js': flow } },
   )
-  const child = user.fanfold([
-    'run',
-    'flow.js',
-    '--json',
-    '--allow',
-    'write,unsandboxed-shell',
-    ...user.model,
-  ])
-  let stderr = ''
-  child.stderr.on('data', (chunk) => (stderr += chunk))
-  await until(() => stderr.includes('Commands that were running get up to'))
+  const { child } = await runUntilItSays(user, /Commands that were running get up to/)
   writeFileSync(join(user.cwd, 'refused'), '')
   expect(JSON.parse((await child).stdout).errorCode).toBe('QUOTA_EXHAUSTED')
   expect(existsSync(join(user.cwd, 'late'))).toBe(false)
