@@ -119,8 +119,7 @@ export class Ledger {
         if (cause !== told) onWait?.((told = cause))
         await (blocking && cause === 'budget' ? nextRelease(blocking, signal) : this.pause.over(signal))
       }
-      const closedBy = this.#accounts.find((account) => account.closedBy)?.closedBy
-      const refusal = closedBy ? new FanfoldError(closedBy.code, closedBy.message) : this.exhaustion()
+      const refusal = this.#refusal()
       if (refusal) throw refusal
       return this.#hold(claim)
     } finally {
@@ -130,10 +129,13 @@ export class Ledger {
 
   /** A reservation of unknown size, if it can be had without waiting. */
   reserveAtOnce(): Reservation | undefined {
-    const isFree = this.#accounts.every(
-      (account) => !account.exhausted && !account.closedBy && account.offer(undefined),
-    )
+    const isFree = !this.#refusal() && this.#accounts.every((account) => account.offer(undefined))
     return isFree && !this.pause.isOn ? this.#hold(undefined) : undefined
+  }
+
+  #refusal(): FanfoldError | undefined {
+    const closedBy = this.#accounts.find((account) => account.closedBy)?.closedBy
+    return closedBy ? new FanfoldError(closedBy.code, closedBy.message) : this.exhaustion()
   }
 
   #hold(claim: Claim | undefined): Reservation {

@@ -1,4 +1,3 @@
-import { readFileSync } from 'node:fs'
 import { basename, dirname, join, sep } from 'node:path'
 import { userHome } from '../config/places.ts'
 import type { Env } from '../config/settings.ts'
@@ -9,6 +8,7 @@ import { linkedDependencies } from '../workspace/worktree-note.ts'
 import type { SandboxCache } from './cache.ts'
 import { configRules, gitConfigRule, repositoryRules } from './git-rules.ts'
 import { hide, hostRules } from './host-rules.ts'
+import { kernelFile } from './kernel-file.ts'
 import type { Rule } from './rules.ts'
 import type { Survey } from './survey/surveyor.ts'
 import { surveyArea } from './survey/thread.ts'
@@ -113,12 +113,7 @@ function pins(root: string, guards: readonly Rule[]): Rule[] {
 
 /** The Unix sockets that are open in any of `folders`. */
 function socketsIn(folders: readonly string[]): string[] {
-  let table = ''
-  try {
-    table = readFileSync('/proc/net/unix', 'utf8')
-  } catch {
-    // Only Linux has this table.
-  }
+  const table = kernelFile('net/unix')
   const paths = new Set([...table.matchAll(/^(?:\S+ +){7}(\/.*)$/gm)].flatMap(([, path]) => path ?? []))
   return [...paths].filter((path) => folders.some((folder) => contains(folder, path)))
 }

@@ -1,15 +1,7 @@
-import {
-  constants,
-  copyFileSync,
-  lstatSync,
-  mkdirSync,
-  readdirSync,
-  readlinkSync,
-  symlinkSync,
-} from 'node:fs'
+import { constants, copyFileSync, mkdirSync, readdirSync, readlinkSync, symlinkSync } from 'node:fs'
 import { basename, dirname, join } from 'node:path'
 import { entriesOf, openGit } from './git.ts'
-import { realPathOf } from './paths.ts'
+import { realPathOf, statsOf } from './paths.ts'
 import { isSecret } from './secrets.ts'
 
 const DEPENDENCY_FOLDERS = ['node_modules', '.venv']
@@ -35,7 +27,7 @@ export function linkDependencies(top: string, folder: string, paths: readonly st
   return paths.filter((path) => {
     const [source, target] = [join(top, path), join(folder, path)]
     const parent = dirname(target)
-    if (!exists(source) || realPathOf(parent) !== parent || !exists(parent) || exists(target)) return false
+    if (!statsOf(source) || realPathOf(parent) !== parent || !statsOf(parent) || statsOf(target)) return false
     linkEntries(source, target)
     return true
   })
@@ -52,13 +44,5 @@ function linkEntries(source: string, target: string): void {
     else if (entry.isFile()) copyFileSync(from, to, constants.COPYFILE_FICLONE)
     else if (name === '.bin' || name.startsWith('@')) linkEntries(from, to)
     else if (entry.isDirectory()) symlinkSync(from, to, 'junction')
-  }
-}
-
-function exists(path: string): boolean {
-  try {
-    return Boolean(lstatSync(path))
-  } catch {
-    return false
   }
 }

@@ -1,4 +1,4 @@
-import { existsSync, lstatSync, realpathSync } from 'node:fs'
+import { existsSync, lstatSync, realpathSync, type Stats } from 'node:fs'
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path'
 import { configFolder } from '../config/places.ts'
 import type { Env } from '../config/settings.ts'
@@ -67,6 +67,15 @@ export function realPathOf(path: string): string {
   }
 }
 
+/** Of a link itself, not of what it leads to. Nothing if the path is missing or out of reach. */
+export function statsOf(path: string): Stats | undefined {
+  try {
+    return lstatSync(path)
+  } catch {
+    return undefined
+  }
+}
+
 /** Where a path from a model leads, which need not exist. Throws if the agent may not go there. */
 export function locate({ root, hidden }: Workspace, path: string, access: 'read' | 'write'): Place {
   const refuse = (reason: string) => new FanfoldError('PERMISSION_DENIED', `${path} ${reason}`)
@@ -90,11 +99,8 @@ export function locate({ root, hidden }: Workspace, path: string, access: 'read'
 /** A link that `realPathOf` left in place dangles or loops, and a write through it could land anywhere. */
 function leadsThroughLink(root: string, path: string): boolean {
   for (let step = path; step.length > root.length; step = dirname(step)) {
-    try {
-      return lstatSync(step).isSymbolicLink()
-    } catch {
-      // This part does not exist yet.
-    }
+    const stats = statsOf(step)
+    if (stats) return stats.isSymbolicLink()
   }
   return false
 }

@@ -1,11 +1,10 @@
-import { lstatSync } from 'node:fs'
 import { mkdtemp, readFile, rm } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { unlockFolders } from './folders.ts'
 import { entriesOf, type Git, outputOf } from './git.ts'
 import { filtersOf, storeInLfs } from './git-filters.ts'
-import { contains } from './paths.ts'
+import { contains, statsOf } from './paths.ts'
 import type { WorktreeNote } from './worktree-note.ts'
 
 /** A way in which a worktree's folder differs from its index. */
@@ -57,7 +56,7 @@ export async function changesIn(git: Git, note: WorktreeNote): Promise<WorktreeC
 
 /** Zero for what is missing. */
 export function changeTimeOf(folder: string, path: string): number {
-  return statsOf(folder, path)?.ctimeMs ?? 0
+  return statsOf(join(folder, path))?.ctimeMs ?? 0
 }
 
 /** Those of the changes that a branch cannot hold. */
@@ -72,7 +71,7 @@ export async function leftOffAmong(
 async function sortChanges(git: Git, folder: string, changes: readonly WorktreeChange[]) {
   const untouched = await untouchedAmong(git, folder, changes)
   const real = changes.filter((change) => !untouched.has(change.path) && !isCache(change))
-  const files = real.filter(({ path, kind }) => kind !== 'ignored' && statsOf(folder, path)?.isFile())
+  const files = real.filter(({ path, kind }) => kind !== 'ignored' && statsOf(join(folder, path))?.isFile())
   const filters = await filtersOf(git, files.map(pathOf))
   const reasons = new Map<string, string>()
   const [removed, added, forLfs]: [string[], string[], string[]] = [[], [], []]
@@ -96,7 +95,7 @@ export async function stageChanges(
   folder: string,
   changes: readonly WorktreeChange[],
 ): Promise<LeftOff[]> {
-  const unreadable = changes.find(({ path }) => path.includes('\uFFFD') && !statsOf(folder, path))
+  const unreadable = changes.find(({ path }) => path.includes('\uFFFD') && !statsOf(join(folder, path)))
   if (unreadable) throw new Error(`the name of ${unreadable.path} is not valid UTF-8`)
 
   const { removed, added, forLfs, leftOff } = await sortChanges(git, folder, changes)
@@ -140,7 +139,7 @@ async function untouchedAmong(
 ): Promise<Set<string>> {
   const untouched = new Set<string>()
   const paths = changes
-    .filter(({ path, kind }) => kind === 'modified' && statsOf(folder, path)?.isFile())
+    .filter(({ path, kind }) => kind === 'modified' && statsOf(join(folder, path))?.isFile())
     .map(pathOf)
   if (paths.length === 0) return untouched
   const fresh = await mkdtemp(join(tmpdir(), 'fanfold-compare-'))
@@ -148,7 +147,7 @@ async function untouchedAmong(
     // A file that git cannot check out, such as one with a conflict, is simply not there to compare.
     await git.run(['checkout-index', `--prefix=${fresh}/`, '-z', '--stdin'], { input: paths.join('\0') })
     for (const path of paths) {
-      const [was, is] = [statsOf(fresh, path), statsOf(folder, path)]
+      const [was, is] = [statsOf(join(fresh, path)), statsOf(join(folder, path))]
       if (!was?.isFile() || was.size !== is?.size || (was.mode ^ is.mode) & 0o100) continue
       if ((await readFile(join(fresh, path))).equals(await readFile(join(folder, path)))) untouched.add(path)
     }
@@ -159,16 +158,8 @@ async function untouchedAmong(
 }
 
 async function indexEntryFor(git: Git, folder: string, path: string, content: string): Promise<string> {
-  const mode = (statsOf(folder, path)?.mode ?? 0) & 0o100 ? '100755' : '100644'
+  const mode = (statsOf(join(folder, path))?.mode ?? 0) & 0o100 ? '100755' : '100644'
   return `${mode} ${await git(['hash-object', '-w', '--stdin'], { input: content })}\t${path}`
-}
-
-function statsOf(folder: string, path: string) {
-  try {
-    return lstatSync(join(folder, path))
-  } catch {
-    return undefined
-  }
 }
 
 function pathOf({ path }: WorktreeChange): string {

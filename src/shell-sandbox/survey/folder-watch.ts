@@ -1,5 +1,6 @@
-import { type FSWatcher, readFileSync, statfsSync, watch } from 'node:fs'
+import { type FSWatcher, statfsSync, watch } from 'node:fs'
 import { setImmediate as nextTurn } from 'node:timers/promises'
+import { kernelFile } from '../kernel-file.ts'
 
 /**
  * Linux queues the report of a change before the call that makes it returns, on a file system that no other machine
@@ -7,7 +8,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises'
  */
 const LOCAL_FILE_SYSTEMS = [0xef53, 0x58465342, 0x9123683e, 0xf2f52010, 0x2fc12fc1, 0x01021994, 0x794c7630]
 
-/** The user's editor and other programs need the rest. */
+/** The user's editor and other programs need the rest. It is 0 on other systems, where nothing is watched. */
 const MAX_WATCHES = Number(kernelFile('sys/fs/inotify/max_user_watches')) / 4
 
 /** Node does not say when the queue of reports has overflowed. So they are counted, and well before that no watch is trusted. */
@@ -82,13 +83,4 @@ function countReport(): void {
 
 function stopAll(): void {
   for (const one of watches) one.stop()
-}
-
-/** Empty on other systems, where nothing is watched. */
-function kernelFile(name: string): string {
-  try {
-    return readFileSync(`/proc/${name}`, 'utf8')
-  } catch {
-    return ''
-  }
 }

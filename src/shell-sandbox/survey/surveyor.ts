@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto'
-import { lstatSync, type Stats } from 'node:fs'
 import { basename } from 'node:path'
+import { statsOf } from '../../workspace/paths.ts'
 import { versionOf } from '../file-version.ts'
 import { FolderWatch } from './folder-watch.ts'
 import { type Findings, type Listing, listingOf, type SurveyArea } from './listing.ts'
@@ -114,13 +114,5 @@ class Folder {
     if (!this.isQuiet) return
     this.isQuiet = false
     if (this.#above) this.#above.#disturb()
-  }
-}
-
-function statsOf(path: string): Stats | undefined {
-  try {
-    return lstatSync(path)
-  } catch {
-    return undefined
   }
 }

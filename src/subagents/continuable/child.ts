@@ -169,9 +169,9 @@ export class ContinuableChild {
         : agent.turn(undefined, { signal: turn.signal }))
       this.#lastStop = result
       if (result.text) this.#output = shorten(result.text, parent.maxAnswerChars)
-      // Every further turn would fail alike, and use up its message.
       if (!result.fatal) return
       await equipment.untilChangesEnd?.(turn.signal)
+      // Every further turn would fail alike, and use up its message.
       this.#closing = true
     } finally {
       this.#turn = undefined
