@@ -40,3 +40,15 @@ test('wrapped children overshoot a budget by one child at most', async () => {
   const { run } = await wrapped(({ scope }) => ({ parent: scope }), { budget: { tokens: 250 } })
   expect(await run(fan(12))).toMatchObject({ errorCode: 'BUDGET_EXHAUSTED', usage: { inputTokens: 300 } })
 })
+
+test("a wrapper that passes progress on can still recover from its child's fatal cause", async () => {
+  const provider = answeringProvider(({ report }) => {
+    report({ type: 'ending', fatal: { code: 'QUOTA_EXHAUSTED', message: 'Spent.' } })
+    return 'from the fallback'
+  })
+  const { run } = await openRuntime({ provider })
+  expect(await run("return agent('a')")).toMatchObject({
+    stopReason: 'completed',
+    value: 'from the fallback',
+  })
+})

@@ -57,11 +57,14 @@ async function startChild(run: RunContext, call: AgentCall, control: StepControl
     if (progress.type === 'wait' && ['budget', 'cache', 'usage-limit', 'pause'].includes(progress.cause))
       timeLimit?.pause()
     else if (['wait', 'active', 'tool'].includes(progress.type)) timeLimit?.resume()
-    // An in-process agent is active again once its tool calls have their results.
-    if (provider.inProcess && progress.type === 'active') control.setChanging(progress.isChanging === true)
-    if (provider.inProcess && progress.type === 'write') control.setChanging(true)
+    // Another provider may be passing on the reports of a child whose end is not its own.
+    if (provider.inProcess) {
+      if (progress.type === 'write') control.setChanging(true)
+      // It is active again once its tool calls have their results.
+      if (progress.type === 'active') control.setChanging(progress.isChanging === true)
+      if (progress.type === 'ending') run.halt(progress.fatal)
+    }
     if (progress.type === 'write') return control.willWrite()
-    if (progress.type === 'ending') return run.halt(progress.fatal)
     if (progress.type === 'warning') return recorder.warn(progress.message)
     const event = eventOf(progress, seq)
     if (event) recorder.emit(event)
